@@ -1,0 +1,8 @@
+"""Tells a robot's detector where to look."""
+
+from ctx_priming_ros.core.boxes import boxes_to_likelihood
+from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.core.prior import Prior
+from ctx_priming_ros.primer import Primer
+
+__all__ = ["Primer", "PrimingError", "Prior", "boxes_to_likelihood"]

@@ -1,0 +1,68 @@
+"""The `evaluate` command."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from ctx_priming_ros import rules_file
+from ctx_priming_ros.cli import shared
+from ctx_priming_ros.files import write_atomically
+from ctx_priming_ros.learning import report
+from ctx_priming_ros.learning.evaluation import PAPER_SPLITS, evaluate
+from ctx_priming_ros.learning.inputs import open_data
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_data(parser)
+    shared.add_rules(parser)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("report.html"),
+        metavar="PAGE|DIR",
+        help="the page to write, with the JSON beside it (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--splits",
+        type=shared.count,
+        default=PAPER_SPLITS,
+        help="random splits for the paper's accuracy (default: %(default)s)",
+    )
+
+
+def _print(result: dict[str, Any], judged_on: str) -> None:
+    paper, table, regions = result["paper"], result["table_1"], result["regions"]
+    print(f"{result['label']}: {result['verdict']}")
+    print(f"  On {judged_on} ({result['photos']} photos, {result['objects']} objects)")
+    for caption, key in [("these rules", "rules"), ("mean position", "mean_position")]:
+        row = result[key]
+        print(
+            f"    {caption:14} AUC {row['auc']} {row['auc_interval']}, area that keeps 95%: {row['area_at_95']}"
+        )
+    print(f"    default regions keep {regions['keep']:.1%} and cover {regions['area']:.1%}")
+    print("  The paper's figures")
+    print(
+        f"    accuracy {paper['accuracy']:.1%} +- {paper['accuracy_deviation']:.1%} over {paper['splits']} random sample splits"
+    )
+    for caption, row in zip(("target", "background"), paper["confusion"], strict=True):
+        print(f"    confusion: {caption:10} called target {row[0]:6.1%}, called background {row[1]:6.1%}")
+    print(
+        f"    Table 1: inside {table['inside_mean']:.2f} +- {table['inside_deviation']:.2f}, "
+        f"outside {table['outside_mean']:.2f} +- {table['outside_deviation']:.2f}, factor {table['factor']:.2f}"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    rules = rules_file.load(arguments.rules)
+    labels = [target.label for target in rules.targets.values()]
+    dataset = open_data(arguments.data, labels, shared.data_options(arguments), training=False)
+    evaluation = evaluate(dataset, rules, arguments.splits, progress=True)
+    for result in evaluation.figures["targets"].values():
+        _print(result, evaluation.figures["judged_on"])
+    page = (
+        arguments.out if arguments.out.suffix.lower() in (".html", ".htm") else arguments.out / "report.html"
+    )
+    write_atomically(page, report.render(evaluation).encode(errors="replace"))
+    write_atomically(page.with_suffix(".json"), json.dumps(evaluation.figures, indent=1).encode())
+    print(f"Wrote {page} and {page.with_suffix('.json')}")

@@ -1,0 +1,56 @@
+"""Chooses the command, and turns the user's mistakes into one line and an exit code."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from ctx_priming_ros.core.errors import PrimingError
+
+COMMANDS = {
+    "prime": "Write priors, overlays and regions for photos, folders, videos or bags.",
+    "train": "Learn rules for one or more targets from labels, or from a detector's results.",
+    "evaluate": "Measure rules on labelled data, and write a report.",
+    "export": "Write the frames of a bag or video that are worth labelling.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    parser = argparse.ArgumentParser("ctx_priming_ros", description="Tells a detector where to look.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if arguments[:1] == [name]:  # so that `prime` does not wait for scikit-learn to load
+            module = importlib.import_module(f"ctx_priming_ros.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    parsed = parser.parse_args(arguments)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("ctx_priming_ros").setLevel(logging.INFO)
+    try:
+        parsed.run(parsed)
+    except (PrimingError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def prime() -> int:
+    return main(["prime", *sys.argv[1:]])
+
+
+def train() -> int:
+    return main(["train", *sys.argv[1:]])
+
+
+def evaluate() -> int:
+    return main(["evaluate", *sys.argv[1:]])
+
+
+def export() -> int:
+    return main(["export", *sys.argv[1:]])

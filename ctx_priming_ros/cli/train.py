@@ -1,0 +1,89 @@
+"""The `train` command."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from ctx_priming_ros import rules_file
+from ctx_priming_ros.cli import shared
+from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.core.rule_set import CUES, prior_name
+from ctx_priming_ros.learning import figures
+from ctx_priming_ros.learning.inputs import open_data
+from ctx_priming_ros.learning.plan import TrainOptions, make_plan
+from ctx_priming_ros.learning.training import train
+
+
+def radii(text: str) -> list[int]:
+    return sorted(set(map(int, shared.names(text))))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_data(parser)
+    parser.add_argument(
+        "--target",
+        action="append",
+        required=True,
+        metavar="NAME",
+        help="a class; repeat it for several targets",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the rules file to write")
+    parser.add_argument(
+        "--sources",
+        type=shared.names,
+        default=(),
+        metavar="A,B",
+        help="what the rule reads: appearance, the network's likelihoods, labelled classes, or an earlier "
+        "target's NAME_prior (default: chosen by cross-validation)",
+    )
+    parser.add_argument(
+        "--cues",
+        type=shared.names,
+        default=(),
+        metavar="A,B",
+        help=f"learn each source from these cues and its own labels, as in the paper: {', '.join(CUES)}",
+    )
+    parser.add_argument(
+        "--boxes",
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="a source that a detector supplies at run time",
+    )
+    parser.add_argument("--radii", type=radii, default=(), metavar="R,R", help="ring radii in cells")
+    parser.add_argument("--seed", type=int, default=TrainOptions.seed)
+
+
+def _check_output(path: Path) -> None:
+    """Before the work, not after it."""
+    if path.is_dir():
+        raise PrimingError(f"--out names the rules file, but {path} is a folder")
+    if path.exists() and path.stat().st_size and b"rule_set:" not in path.read_bytes():
+        raise PrimingError(f"{path} exists and is no rules file; choose another --out")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def run(arguments: argparse.Namespace) -> None:
+    _check_output(arguments.out)
+    options = TrainOptions(
+        arguments.target, arguments.sources, arguments.cues, arguments.boxes, arguments.radii, arguments.seed
+    )
+    dataset = open_data(arguments.data, options.targets, shared.data_options(arguments), training=True)
+    trained = train(dataset, make_plan(dataset, options), options.seed, progress=True)
+    rules_file.save(trained.rules, arguments.out)
+    for name, target in trained.rules.targets.items():
+        priors = [scene.maps[prior_name(name)] for scene in trained.scenes]
+        positions = figures.held_out_positions(trained.scenes, target.label)
+        result = figures.compare(trained.scenes, priors, positions, target.label)
+        print(
+            f"{target.label}: {result['objects']} objects in {result['photos']} photos; topic {prior_name(name)}"
+        )
+        print(f"  Sources: {', '.join(target.rule.sources)}")
+        print(
+            f"  Cross-validated AUC {result['rules']['auc']:.3f} (a fixed mask: {result['mean_position']['auc']:.3f})"
+        )
+        print(f"  {result['verdict']}")
+    network = trained.rules.network
+    beside = f" and {rules_file.network_file_name(network.sha256)}; keep them together" if network else ""
+    print(f"Wrote {arguments.out}{beside}")

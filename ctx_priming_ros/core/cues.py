@@ -1,0 +1,57 @@
+"""What one pass over an image gives: its cues, and the network's own likelihoods."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ctx_priming_ros.core import texture
+from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.core.grid import Size, fit, resample_stack
+from ctx_priming_ros.core.network import GEOMETRY, STRIDE, Network, Runner
+
+
+def _resample_channels(maps: np.ndarray, size: Size) -> np.ndarray:
+    """Interpolate many channels in one call (OpenCV takes 128 at most)."""
+    if maps.shape[:0:-1] == size:
+        return maps
+    resized = cv2.resize(np.ascontiguousarray(maps.transpose(1, 2, 0)), size)
+    return np.asarray(resized.transpose(2, 0, 1))
+
+
+class Cues:
+    """Each part is computed when first read, as (C, rows, columns) float32 on the grid."""
+
+    def __init__(self, frame: Frame, cells: int, network: Network | None, run: Runner | None) -> None:
+        self.grid = fit(frame.size, cells)
+        self._frame, self._network, self._run = frame, network, run
+
+    def stack(self, names: Sequence[str]) -> np.ndarray:
+        cues = [getattr(self, name) for name in names]
+        return np.asarray(cues[0] if len(cues) == 1 else np.concatenate(cues))
+
+    def network_likelihoods(self, names: Sequence[str]) -> np.ndarray:
+        assert self._network
+        return resample_stack(
+            self._outputs[0][[self._network.likelihoods.index(n) for n in names]], self.grid
+        )
+
+    @cached_property
+    def texture(self) -> np.ndarray:
+        columns, rows = self.grid
+        pixels = self._frame.bgr((columns * texture.PIXELS_PER_CELL, rows * texture.PIXELS_PER_CELL))
+        return texture.texture_cues(pixels, self.grid)
+
+    @cached_property
+    def geometry(self) -> np.ndarray:
+        return self.network_likelihoods(GEOMETRY)
+
+    @cached_property
+    def embedding(self) -> np.ndarray:
+        return np.concatenate([_resample_channels(part, self.grid) for part in self._outputs[1:]])
+
+    @cached_property
+    def _outputs(self) -> Sequence[np.ndarray]:
+        assert self._network and self._run
+        return self._run(self._frame.bgr(fit(self._frame.size, self._network.side, STRIDE)))

@@ -1,0 +1,68 @@
+"""Runs the scene network: one pass gives its likelihoods and its embedding."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ctx_priming_ros.core.errors import PrimingError, RulesError
+
+OBJECTS = ("signboard", "lettering", "pedestrian", "window", "door")
+GEOMETRY = ("ground", "sky", "planar", "porous", "solid")
+STRIDE = 32  # the input's sides are multiples of this
+OUTPUTS = ("likelihoods", "fine", "coarse")  # the last two are the embedding, at strides 8 and 16
+PROVIDERS = {"onnxruntime": "CPUExecutionProvider", "onnxruntime_cuda": "CUDAExecutionProvider"}
+BACKENDS = ("opencv", *PROVIDERS)
+
+Runner = Callable[[np.ndarray], Sequence[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Network:
+    """An ONNX model, and what a rules file records of it."""
+
+    onnx: bytes = field(repr=False)
+    side: int = 512  # the longer side of its input
+    likelihoods: tuple[str, ...] = OBJECTS + GEOMETRY
+    embedding: int = 176  # channels
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.onnx).hexdigest()
+
+    def start(self, backend: str, threads: int) -> Runner:
+        """A function from a BGR image to the (C, rows, columns) arrays that OUTPUTS names."""
+        run = self._opencv() if backend == "opencv" else self._onnxruntime(backend, threads)
+
+        def forward(image: np.ndarray) -> list[np.ndarray]:
+            planes = np.asarray(cv2.split(image), np.float32)
+            return [output[0] for output in run(planes[None])]
+
+        return forward
+
+    def _opencv(self) -> Runner:
+        try:
+            net = cv2.dnn.readNetFromONNX(np.frombuffer(self.onnx, np.uint8))
+        except cv2.error as error:
+            raise RulesError(f"OpenCV {cv2.__version__} cannot load the network: {error}") from error
+
+        def run(blob: np.ndarray) -> Sequence[np.ndarray]:
+            net.setInput(blob)
+            return net.forward(list(OUTPUTS))
+
+        return run
+
+    def _onnxruntime(self, backend: str, threads: int) -> Runner:
+        try:
+            import onnxruntime
+        except ImportError as error:
+            raise PrimingError(f"backend {backend} needs `pip install onnxruntime`") from error
+        if PROVIDERS[backend] not in onnxruntime.get_available_providers():
+            raise PrimingError(f"backend {backend} needs `pip install onnxruntime-gpu` and CUDA")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        session = onnxruntime.InferenceSession(self.onnx, options, [PROVIDERS[backend]])
+        return lambda blob: session.run(list(OUTPUTS), {"image": blob})

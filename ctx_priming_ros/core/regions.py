@@ -1,0 +1,97 @@
+"""From a prior to a few padded rectangles that never overlap."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.core.grid import Size, size_of
+
+DEFAULT_RECALL = 0.95
+STEPS_PER_CELL = 3  # region edges fall on this finer grid
+
+
+def refine(prior: np.ndarray) -> np.ndarray:
+    return cv2.resize(prior, None, fx=STEPS_PER_CELL, fy=STEPS_PER_CELL)
+
+
+def _components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
+    return labels, np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
+
+
+def _merged(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Replace boxes that touch by the box round them, until none do."""
+    mask = np.zeros(shape, bool)
+    while len(boxes) > 1:
+        for x0, y0, x1, y1 in boxes.tolist():
+            mask[y0:y1, x0:x1] = True
+        before, boxes = len(boxes), _components(mask)[1][1:]
+        if len(boxes) == before:
+            break
+    return boxes
+
+
+def find_regions(
+    refined: np.ndarray, threshold: float, outline: float, margin: float, size: Size
+) -> np.ndarray:
+    """(N, 4) xyxy pixel boxes round the blobs that reach `threshold`, the strongest first.
+
+    A blob extends down to `outline`, so that a strict threshold drops objects and does not cut them.
+    """
+    seeds = refined >= threshold
+    if not seeds.any():
+        return np.zeros((0, 4), int)
+    labels, boxes = _components(refined >= min(threshold, outline))
+    steps = round(margin * STEPS_PER_CELL)
+    boxes = boxes[np.unique(labels[seeds])] + [-steps, -steps, steps, steps]
+    boxes = _merged(boxes.clip(0, size_of(refined) * 2), refined.shape)
+    peaks = [refined[y0:y1, x0:x1].max() for x0, y0, x1, y1 in boxes.tolist()]
+    boxes = boxes[np.argsort(np.negative(peaks), kind="stable")]
+    pixels = np.round(boxes * np.tile(np.divide(size, size_of(refined)), 2)).astype(int)
+    return np.asarray(pixels[areas(pixels) > 0])
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The threshold that kept each share of the targets on held-back photos."""
+
+    recalls: tuple[float, ...]  # rising
+    thresholds: tuple[float, ...]  # falling
+    outline: float
+    margin: float  # cells of padding round a blob
+    objects: int  # how many targets stand behind these numbers
+
+    @property
+    def promised_recall(self) -> float:
+        """No higher recall can be told from so few objects."""
+        return self.objects / (self.objects + 1)
+
+    def threshold(self, recall: float) -> float:
+        if not 0 < recall <= 1:
+            raise PrimingError(f"recall must be above 0 and at most 1, not {recall}")
+        return float(np.interp(recall, self.recalls, self.thresholds))
+
+    def regions(self, prior: np.ndarray, size: Size, recall: float, budget: float) -> np.ndarray:
+        """The regions for `recall`, cut back to the strongest that fit in `budget` of the image."""
+        if not 0 < budget <= 1:
+            raise PrimingError(f"budget is a share of the image, above 0 and at most 1, not {budget}")
+        refined, low, high = refine(prior), self.threshold(recall), float(prior.max())
+        allowed = budget * size[0] * size[1]
+        regions = find_regions(refined, low, self.outline, self.margin, size)
+        if areas(regions).sum() <= allowed:
+            return regions
+        for outline in (self.outline, 1.0):  # give up whole blobs only if not even one fits
+            below, above, best = low, high, regions[:0]
+            for _ in range(10):
+                middle = (below + above) / 2
+                regions = find_regions(refined, middle, outline, self.margin, size)
+                if areas(regions).sum() <= allowed:
+                    above, best = middle, regions
+                else:
+                    below = middle
+            if len(best):
+                break
+        return best

@@ -1,0 +1,1 @@
+"""The offline side: reading data, training, calibration, evaluation and the report."""

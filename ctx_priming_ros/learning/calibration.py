@@ -1,0 +1,101 @@
+"""From held-back priors: the threshold for each recall, and the prior's weight beside a detector."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
+
+from ctx_priming_ros.core.boxes import areas, as_detections, intersections, probe
+from ctx_priming_ros.core.fusion import SCORE_MARGIN, Fusion, box_odds
+from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.core.regions import Calibration, find_regions, refine
+from ctx_priming_ros.core.rule import logit
+from ctx_priming_ros.learning.scenes import Scene
+
+RECALLS = (0.05, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 1.0)
+MARGIN = 1 / 3  # cells
+OUTLINED = 0.9  # at the outline's level, this share of the targets is at least half covered
+UNFITTED_WEIGHT = 0.5
+MAX_WEIGHT = 4.0
+MIN_DETECTIONS = 10  # of true and of false ones, to fit a weight
+
+
+def kept(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Which boxes are at least half covered."""
+    return np.asarray(areas(intersections(boxes, regions)).sum(1) >= 0.5 * areas(boxes))
+
+
+def _threshold(level: int) -> float:
+    """Midway between two 8-bit levels, so that a published prior gives the same blobs."""
+    return max(level - 0.5, 0) / 255
+
+
+def _highest_levels(
+    prior: np.ndarray, size: Size, boxes: np.ndarray, outline: float, margin: float
+) -> list[int]:
+    """For each box, the highest 8-bit level whose regions keep it."""
+    refined = refine(prior)
+
+    def search(boxes: np.ndarray, low: int, high: int) -> list[int]:
+        if high - low == 1 or not len(boxes):
+            return [low] * len(boxes)
+        middle = (low + high) // 2
+        still = kept(boxes, find_regions(refined, _threshold(middle), outline, margin, size))
+        return search(boxes[still], middle, high) + search(boxes[~still], low, middle)
+
+    return search(boxes, 0, 256)
+
+
+def calibrate(scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str) -> Calibration:
+    views = [
+        (prior, scene.size, scene.truth[label].boxes) for scene, prior in zip(scenes, priors, strict=True)
+    ]
+    medians = np.concatenate([np.median(probe(prior, boxes, size), axis=1) for prior, size, boxes in views])
+    outline = _threshold(round(255 * float(np.quantile(medians, 1 - OUTLINED))))
+    levels = sorted(
+        (level for view in views for level in _highest_levels(*view, outline, MARGIN)), reverse=True
+    )
+    # A new target is as likely to fall in any of the n + 1 gaps between these levels.
+    ranks = [min(math.ceil(recall * (len(levels) + 1)), len(levels)) for recall in RECALLS]
+    return Calibration(
+        RECALLS, tuple(_threshold(levels[rank - 1]) for rank in ranks), outline, MARGIN, len(levels)
+    )
+
+
+def _judged_detections(scene: Scene, prior: np.ndarray, label: str) -> np.ndarray:
+    """Rows of the detector's log-odds, the prior's, and whether the box is centred on a target."""
+    found, truth = scene.detections[label], scene.truth[label]
+    boxes, scores = as_detections(found[:, :4], found[:, 4])
+    centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
+    hits = ((truth.boxes[:, :2] <= centres) & (centres <= truth.boxes[:, 2:])).all(2).any(1)
+    rows = np.column_stack([logit(scores, SCORE_MARGIN), box_odds(prior, boxes, scene.size), hits])
+    ignored = (
+        False
+        if truth.ignored is None
+        else probe(truth.ignored.astype(np.float32), boxes, scene.size).mean(1) > 127
+    )
+    return np.asarray(rows[np.isfinite(rows).all(1) & (hits | np.logical_not(ignored))])
+
+
+def fit_fusion(
+    scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str, calibration: Calibration
+) -> tuple[Fusion, int]:
+    """The fusion, and how many detections it was fitted to: 0 if there were too few.
+
+    A logistic regression turns both scores into one probability. Dividing by the detector's
+    coefficient keeps the result on the detector's scale. The weight is 0 unless it lifts the
+    average precision.
+    """
+    rows = np.concatenate(
+        [_judged_detections(s, prior, label) for s, prior in zip(scenes, priors, strict=True)]
+    )
+    odds, hits = rows[:, :2], rows[:, 2] > 0
+    neutral = float(logit(np.array(calibration.outline), 0.01))
+    if min(hits.sum(), (~hits).sum()) < MIN_DETECTIONS:
+        return Fusion(UNFITTED_WEIGHT, neutral), 0
+    detector, context = LogisticRegression().fit(odds, hits).coef_[0]
+    weight = float(np.clip(context / max(detector, 1e-6), 0, MAX_WEIGHT))
+    gain = average_precision_score(hits, odds @ [1, weight]) - average_precision_score(hits, odds[:, 0])
+    return Fusion(round(weight, 3) if gain > 0.005 else 0.0, neutral), len(rows)

@@ -1,0 +1,63 @@
+"""A detector's results: as labels where there are none, or beside the labels to fit the fusion."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from ctx_priming_ros.core.errors import DataError
+from ctx_priming_ros.learning.dataset import Dataset, Example, Labels, Shape, blaming
+from ctx_priming_ros.learning.labels.coco import box_outlines
+from ctx_priming_ros.learning.labels.folder import read_json
+from ctx_priming_ros.media import folded
+
+
+def as_labels(detections: Sequence[Shape], min_score: float) -> Labels:
+    """Sure detections are positives. Doubtful ones are neither positive nor negative."""
+    return Labels([replace(shape, ignore=shape.score < min_score) for shape in detections])
+
+
+def _key(identifier: object) -> str:
+    text = folded(PureWindowsPath(str(identifier)).as_posix())
+    return text.lstrip("0") if text.isdecimal() else text
+
+
+def _index(examples: list[Example]) -> dict[str, list[Example]]:
+    """Photos by every id that results may use: COCO's id, else the path, name or stem."""
+    by_name, by_id = defaultdict(list), defaultdict(list)
+    for example in examples:
+        path = PurePosixPath(example.name)
+        for key in {_key(form) for form in (path, path.name, path.stem)}:
+            by_name[key].append(example)
+        if example.coco_id is not None:
+            by_id[_key(example.coco_id)].append(example)
+    return {**by_name, **by_id}
+
+
+def attach(dataset: Dataset, path: Path, targets: Sequence[str], min_score: float, split: str) -> Dataset:
+    """Add a COCO results file. Where splits share an id, it means the photo of `split`."""
+    entries, examples = read_json(path), list(dataset.examples)
+    if not isinstance(entries, list) or not entries:
+        raise DataError(f"{path}: expected COCO results, a list of image_id, category_id, bbox and score")
+    index, found = _index(examples), defaultdict(list)
+    with blaming(path):
+        ids = {str(entry.get("category_id")) for entry in entries}
+    names = {str(key): name for key, name in dataset.classes.items()}
+    if len(ids) == len(targets) == 1 and all(example.coco_id is None for example in examples):
+        names = dict.fromkeys(ids, targets[0])  # a one-class detector numbers its class as it likes
+    for number, entry in enumerate(entries, 1):
+        with blaming(f"{path}, result {number}"):
+            identifier = entry.get("file_name") or entry["image_id"]
+            photos = index.get(_key(identifier)) or index.get(_key(PureWindowsPath(str(identifier)).name), [])
+            photos = [photo for photo in photos if len(photos) == 1 or photo.split == split]
+            if len(photos) != 1:
+                raise ValueError(f"{identifier!r} is not the id, path or name of exactly one photo")
+            label = entry.get("category_name") or names.get(str(entry["category_id"]), entry["category_id"])
+            found[photos[0].name].append(Shape(str(label), box_outlines(entry), score=float(entry["score"])))
+
+    if any(example.labels for example in examples):
+        return replace(dataset, examples=[replace(e, detections=found[e.name]) for e in examples])
+    classes: dict[object, str] = {shape.label: shape.label for shapes in found.values() for shape in shapes}
+    examples = [replace(e, labels=partial(as_labels, found[e.name], min_score)) for e in examples]
+    return replace(dataset, classes=classes, examples=examples, taught=True)

@@ -1,0 +1,132 @@
+"""One pass over the photos, keeping only what training and evaluation need from each."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import IO
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from ctx_priming_ros.core.boxes import boxes_to_likelihood
+from ctx_priming_ros.core.drawing import backdrop
+from ctx_priming_ros.core.encodings import as_likelihood
+from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.core.grid import Size, from_bytes, resample, size_of, to_bytes
+from ctx_priming_ros.learning.dataset import Dataset, Example, Labels, blaming
+from ctx_priming_ros.media import folded
+from ctx_priming_ros.learning.truth import Truth, in_pixels, truth_of
+from ctx_priming_ros.primer import Primer
+
+THUMBNAIL_SIDE = 400
+BLANK_COLOURS = ((0, 0, 0), (12, 12, 12), (128, 128, 128), (150, 180, 200), (235, 190, 140), (255, 255, 255))
+
+
+class Stored:
+    """A stack of non-negative cues, kept on disk in 8 bits, as the embedding would fill the memory."""
+
+    def __init__(self, spool: IO[bytes], cues: np.ndarray) -> None:
+        self._spool, self._shape, self._start = spool, cues.shape, spool.seek(0, 2)
+        self._tops = cues.max((1, 2), keepdims=True) + np.float32(1e-12)
+        spool.write(to_bytes(np.sqrt(cues / self._tops)).tobytes())
+
+    def read(self) -> np.ndarray:
+        self._spool.seek(self._start)
+        levels = np.frombuffer(self._spool.read(int(np.prod(self._shape))), np.uint8)
+        return np.asarray(np.square(from_bytes(levels)).reshape(self._shape) * self._tops)
+
+
+@dataclass(eq=False)
+class Scene:
+    name: str
+    group: str
+    split: str
+    size: Size
+    grid: Size
+    checksum: int
+    truth: dict[str, Truth]  # by label
+    detections: dict[str, np.ndarray]  # (N, 5) xyxy and score, by label
+    maps: dict[str, np.ndarray]  # uint8 likelihoods on the grid; float32 for priors
+    cues: dict[str, Stored] = field(default_factory=dict)
+    thumbnail: bytes = b""
+
+    def stack(self, names: Sequence[str]) -> np.ndarray:
+        """(C, rows, columns): what a rule with these sources reads."""
+        return np.concatenate(
+            [self.cues[n].read() if n in self.cues else as_likelihood(self.maps[n])[None] for n in names]
+        )
+
+
+@dataclass(frozen=True)
+class Needs:
+    labels: Sequence[str]
+    cues: Sequence[str] = ()
+    boxes: Mapping[str, str] = field(default_factory=dict)  # a likelihood's name to the class behind it
+    targets: Sequence[str] = ()  # the labels that rules predict
+    thumbnails: bool = False
+
+
+def _one_given(truth: Truth, size: Size, rng: np.random.Generator) -> tuple[np.ndarray, Truth]:
+    """Object to object: one box is the source, and only the others are to be found."""
+    chosen = np.arange(len(truth.boxes)) == rng.integers(max(len(truth.boxes), 1))
+    area = to_bytes(
+        boxes_to_likelihood(truth.boxes[chosen], np.ones(chosen.sum()), size, size_of(truth.mask))
+    )
+    ignored = area if truth.ignored is None else np.maximum(area, truth.ignored)
+    return truth.boxes[chosen], Truth(truth.boxes[~chosen], np.where(area > 0, 0, truth.mask), ignored)
+
+
+def _scene(example: Example, primer: Primer, needs: Needs, spool: IO[bytes]) -> Scene:
+    assert example.labels
+    frame, orientation = example.read()
+    shapes, cues = in_pixels(example.labels(), frame.size, orientation), primer.cues(frame)
+    checksum = zlib.crc32(frame.bgr((16, 16)).tobytes()) >> 1
+    truth = {label: truth_of(shapes, label, frame.size, cues.grid) for label in needs.labels}
+    names = primer.rules.network.likelihoods if primer.rules.network else ()
+    maps = dict(zip(names, to_bytes(cues.network_likelihoods(names)), strict=True)) if names else {}
+    for name, label in needs.boxes.items():
+        boxes = truth[label].boxes
+        if label in needs.targets:
+            boxes, truth[label] = _one_given(truth[label], frame.size, np.random.default_rng(checksum))
+        maps[name] = to_bytes(boxes_to_likelihood(boxes, np.ones(len(boxes)), frame.size, cues.grid))
+    for name, read in example.maps.items():
+        with blaming(f"the {name} map of {example.name}"):
+            maps[name] = to_bytes(resample(as_likelihood(read()), cues.grid))
+    detections = {
+        label: np.array(
+            [
+                [*d.outlines[0][0], *d.outlines[0][2], d.score]
+                for d in example.detections
+                if folded(d.label) == folded(label)
+            ]
+        ).reshape(-1, 5)
+        for label in needs.targets
+    }
+    scene = Scene(
+        example.name, example.group, example.split, frame.size, cues.grid, checksum, truth, detections, maps
+    )
+    scene.cues = {name: Stored(spool, cues.stack([name])) for name in needs.cues}
+    if needs.thumbnails:
+        scene.thumbnail = cv2.imencode(
+            ".jpg", backdrop(frame, THUMBNAIL_SIDE), [cv2.IMWRITE_JPEG_QUALITY, 80]
+        )[1].tobytes()
+    return scene
+
+
+def read_scenes(
+    dataset: Dataset, primer: Primer, needs: Needs, spool: IO[bytes], progress: bool
+) -> list[Scene]:
+    examples = tqdm(dataset.examples, "Reading photos", dataset.count, leave=False, disable=not progress)
+    return [_scene(example, primer, needs, spool) for example in examples]
+
+
+def blank_scenes(map_names: Sequence[str], primer: Primer, needs: Needs, spool: IO[bytes]) -> Iterator[Scene]:
+    """Bare walls, skies and covered lenses, from which every rule learns that nothing is there."""
+    rng = np.random.default_rng(0)
+    for colour in BLANK_COLOURS:
+        for noise in (0, 4):
+            frame = Frame.of(rng.normal(colour, noise, (360, 640, 3)).clip(0, 255).astype(np.uint8))
+            maps = dict.fromkeys(map_names, np.zeros((1, 1), np.uint8).copy)
+            example = Example("blank", "", lambda frame=frame: (frame, 1), lambda: Labels([]), maps=maps)  # type: ignore[misc]
+            yield _scene(example, primer, needs, spool)

@@ -1,0 +1,99 @@
+"""The trainer: both of the paper's layers, each judged on photos that it did not learn from."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from ctx_priming_ros.core.errors import DataError
+from ctx_priming_ros.core.grid import from_bytes, resample, to_bytes
+from ctx_priming_ros.core.regions import DEFAULT_RECALL
+from ctx_priming_ros.core.rule import Rule
+from ctx_priming_ros.core.rule_set import POSITION_GRID, Provenance, RuleSet, Target, prior_name
+from ctx_priming_ros.learning import learner, samples
+from ctx_priming_ros.learning.calibration import calibrate, fit_fusion
+from ctx_priming_ros.learning.dataset import Dataset
+from ctx_priming_ros.learning.folds import make_folds
+from ctx_priming_ros.learning.plan import Plan, Step
+from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
+from ctx_priming_ros.primer import Primer
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    rules: RuleSet
+    scenes: list[Scene]  # their maps are out-of-fold, each target's prior among them
+
+
+def mean_position(scenes: Sequence[Scene], label: str) -> np.ndarray:
+    masks = [resample(from_bytes(scene.truth[label].mask), POSITION_GRID) for scene in scenes]
+    return np.asarray(np.mean(masks, 0).round(4).clip(0, 1), np.float32)
+
+
+def learn_layers(
+    plan: Plan, scenes: list[Scene], blanks: list[Scene], seed: int, progress: bool
+) -> dict[str, Rule]:
+    """Each planned rule, by the name of its map. Every scene gains that map, out-of-fold."""
+    steps: dict[str, Step] = {**plan.likelihoods, **{prior_name(n): step for n, step in plan.targets.items()}}
+    rules = {}
+    for name, step in tqdm(steps.items(), "Learning rules", leave=False, disable=not progress):
+        everything, first_layer = scenes + blanks, name in plan.likelihoods
+        folds = make_folds(everything, step.label, len(blanks))
+        drawn = samples.draw(everything, step.label, np.random.default_rng(seed))
+        sources = step.sources
+        if step.offered:
+            sources = learner.choose_sources(everything, drawn, folds, sources, step.offered, step.rings)
+        learned = learner.learn(everything, drawn, folds, sources, step.rings, step.svm_c)
+        for scene, values in zip(everything, learned.maps, strict=True):
+            scene.maps[name] = to_bytes(values) if first_layer else values
+        rules[name] = learned.rule
+    return rules
+
+
+def _target(name: str, label: str, rule: Rule, scenes: list[Scene]) -> Target:
+    priors = [scene.maps[prior_name(name)] for scene in scenes]
+    calibration = calibrate(scenes, priors, label)
+    if calibration.promised_recall < DEFAULT_RECALL:
+        log.warning(
+            "%s: too few labels to promise a recall of %.2f. %d objects support %.2f at most; label 19 or more",
+            *(label, DEFAULT_RECALL, calibration.objects, calibration.promised_recall),
+        )
+    fusion, fitted_to = fit_fusion(scenes, priors, label, calibration)
+    if fitted_to:
+        log.info("%s: rescoring weight %g, fitted to %d detections", label, fusion.weight, fitted_to)
+    elif any(len(scene.detections[label]) for scene in scenes):
+        log.warning(
+            "%s: too few true and false detections to fit the rescoring weight; it stays %g",
+            label,
+            fusion.weight,
+        )
+    return Target(label, rule, calibration, fusion, mean_position(scenes, label))
+
+
+def train(dataset: Dataset, plan: Plan, seed: int = 0, progress: bool = False) -> Trained:
+    if not 0 <= seed < 2**31:
+        raise DataError(f"the seed must be from 0 to {2**31 - 1}")
+    primer = Primer(RuleSet(plan.grid, {}, {}, network=plan.network))
+    with tempfile.TemporaryFile() as spool:
+        scenes = read_scenes(dataset, primer, plan.needs, spool, progress)
+        blanks = list(blank_scenes(plan.maps, primer, plan.needs, spool))
+        rules = learn_layers(plan, scenes, blanks, seed, progress)
+    rule_set = RuleSet(
+        plan.grid,
+        {name: rules[name] for name in plan.likelihoods},
+        {
+            name: _target(name, step.label, rules[prior_name(name)], scenes)
+            for name, step in plan.targets.items()
+        },
+        (*plan.boxes, *plan.maps),
+        plan.network,
+        Provenance(
+            dataset.name.encode(errors="replace").decode(), seed, tuple(sorted({s.checksum for s in scenes}))
+        ),
+    )
+    return Trained(rule_set.pruned(), scenes)

@@ -1,0 +1,85 @@
+"""Finds and reads photos and videos."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ctx_priming_ros.core.errors import DataError, FrameError
+from ctx_priming_ros.core.frame import check_size
+
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg"}
+ORIENTATION = 0x0112  # the EXIF tag
+
+
+def folded(text: str) -> str:
+    """The form in which names are compared: letter case, accents' encoding and end spaces aside."""
+    return unicodedata.normalize("NFC", text).casefold().strip()
+
+
+def natural_order(name: str) -> list[str | int]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", folded(name)))]
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file, in natural order, without hidden ones and archives' leftovers."""
+    found, visited = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visited.add(Path(parent).resolve())
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith((".", "__MACOSX")) and Path(parent, name).resolve() not in visited
+        ]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found, key=lambda path: natural_order(path.as_posix()))
+
+
+def is_photo(path: Path) -> bool:
+    return path.suffix.lower() in PHOTO_SUFFIXES
+
+
+def media_under(folder: Path, skip: Path | None = None) -> list[Path]:
+    """The photos and videos in a folder, but for those in its subfolder `skip`."""
+    files = [file for file in files_under(folder) if is_photo(file) or file.suffix.lower() in VIDEO_SUFFIXES]
+    if skip and folder.resolve() in skip.resolve().parents:
+        files = [file for file in files if skip.resolve() not in file.resolve().parents]
+    if not files:
+        raise DataError(f"there are no photos or videos under {folder}")
+    return files
+
+
+def read_photo(path: Path) -> tuple[np.ndarray, int]:
+    """The BGR pixels, upright as a viewer shows them, and the EXIF orientation that was undone."""
+    try:
+        with Image.open(path) as header:
+            check_size(*header.size)
+            orientation = header.getexif().get(ORIENTATION, 1) if "exif" in header.info else 1
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    except (OSError, FrameError, Image.DecompressionBombError) as error:
+        raise DataError(f"{path}: cannot be read as a photo: {error}") from error
+    if image is None:
+        raise DataError(f"{path}: the photo is damaged")
+    return image, orientation
+
+
+def read_video(source: Path | int) -> Iterator[np.ndarray]:
+    """The frames of a video file, or of the camera of this index."""
+    capture = cv2.VideoCapture(source if isinstance(source, int) else str(source.absolute()))
+    try:
+        found, image = capture.read()
+        if not found:
+            raise DataError(
+                f"camera {source} gives no frames" if isinstance(source, int) else f"{source}: not a video"
+            )
+        while found:
+            yield image
+            found, image = capture.read()
+    finally:
+        capture.release()

@@ -1,0 +1,142 @@
+"""Finds, reads and writes rules files, and the network beside them."""
+
+import hashlib
+import os
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from ctx_priming_ros import rules_format
+from ctx_priming_ros.core.errors import RulesError
+from ctx_priming_ros.core.rule_set import RuleSet
+from ctx_priming_ros.files import write_atomically
+
+SHIPPED = Path(__file__).resolve().parent / "shipped"
+DEFAULT = "logo"
+MAX_BYTES = 4_000_000  # a target takes about 15 kB, and a training photo 12 bytes
+MAX_NETWORK_BYTES = 100_000_000
+MAX_DEPTH = 16
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.yaml"))
+
+
+def locate(rules: str | os.PathLike[str]) -> Path:
+    if isinstance(rules, str) and rules in shipped_names():
+        return SHIPPED / f"{rules}.yaml"
+    if not os.path.isfile(path := os.path.expanduser(rules)):  # noqa: PTH111, PTH113 - these never raise
+        raise RulesError(
+            f"no rules file {os.fspath(rules)!r}; the shipped rules are {', '.join(shipped_names())}"
+        )
+    return Path(path).absolute()
+
+
+def read_parameters(path: Path) -> dict[str, dict[str, Any]]:
+    """A ROS 2 parameter file, as dotted keys and their values for each node pattern in it."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise RulesError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
+        data, depth = path.read_bytes(), 0
+        for event in yaml.parse(data, yaml.CSafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.AliasEvent) or depth > MAX_DEPTH:
+                problem = "nested too deeply" if depth > MAX_DEPTH else "ROS 2 does not read YAML aliases"
+                raise RulesError(f"{path}, line {event.start_mark.line + 1}: {problem}")  # type: ignore[union-attr]
+        document = yaml.load(data, yaml.CSafeLoader)
+    except RulesError:
+        raise
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise RulesError(f"{path}: {error}") from error
+    nodes: dict[str, dict[str, Any]] = {}
+    for key, value in _flattened(document if isinstance(document, dict) else {}):
+        node, found, name = key.partition(".ros__parameters.")
+        if found:
+            nodes.setdefault(node, {})[name] = value
+    return nodes
+
+
+def _flattened(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def holds_rules(parameters: Iterable[str]) -> bool:
+    return any(key.startswith(f"{rules_format.ROOT}.") for key in parameters)
+
+
+def network_file_name(sha256: str) -> str:
+    return f"scene_{sha256[:12]}.onnx"
+
+
+def from_parameters(parameters: Mapping[str, Any], folders: Iterable[Path]) -> RuleSet:
+    """Decode rules, looking for their network in these folders and then among the shipped files."""
+
+    def find_network(sha256: str) -> bytes:
+        for folder in [*folders, SHIPPED]:
+            for path in sorted(folder.glob("scene_*.onnx")):
+                if path.name == network_file_name(sha256) and path.stat().st_size <= MAX_NETWORK_BYTES:
+                    onnx = path.read_bytes()
+                    if hashlib.sha256(onnx).hexdigest() == sha256:
+                        return onnx
+        raise RulesError(
+            f"network.sha256: {network_file_name(sha256)} is missing or damaged. "
+            "The trainer wrote it beside the rules file; keep the two together"
+        )
+
+    return rules_format.decode(parameters, find_network)
+
+
+def load(rules: str | os.PathLike[str]) -> RuleSet:
+    path = locate(rules)
+    parameters = read_parameters(path).get("/**", {})
+    if not holds_rules(parameters):
+        raise RulesError(
+            f"{path}: no rules here; expected the keys /** > ros__parameters > {rules_format.ROOT}"
+        )
+    try:
+        return from_parameters(parameters, [path.parent, path.resolve().parent])
+    except RulesError as error:
+        raise RulesError(f"{path}: {error}") from None
+
+
+def _scalar(value: Any) -> str:
+    """Written so that rcl and PyYAML agree on its type: text quoted, floats with a point."""
+    if isinstance(value, str):
+        return str(yaml.safe_dump(value, default_style='"', allow_unicode=True, width=10**6)).strip()
+    return str(value) if isinstance(value, int) else np.format_float_positional(value, trim="0")
+
+
+def _lines(tree: Mapping[str, Any], indent: str) -> Iterator[str]:
+    for name, value in tree.items():
+        key = name if yaml.safe_load(name) == name else _scalar(name)  # a target may be called "no"
+        if isinstance(value, dict | list) and not value:
+            continue  # ROS 2 cannot tell an empty list's type
+        if isinstance(value, dict):
+            yield f"{indent}{key}:"
+            yield from _lines(value, indent + "  ")
+        elif isinstance(value, list):
+            line = f"{indent}{key}: [{', '.join(map(_scalar, value))}]"
+            yield from textwrap.wrap(
+                line, 110, subsequent_indent=indent + "  ", break_long_words=False, break_on_hyphens=False
+            )
+        else:
+            yield f"{indent}{key}: {_scalar(value)}"
+
+
+def save(rules: RuleSet, path: Path) -> None:
+    """Write the rules and, beside them, their network. Earlier rules survive any failure."""
+    tree = {rules_format.ROOT: rules_format.encode(rules)}
+    data = "\n".join(["/**:", "  ros__parameters:", *_lines(tree, "    "), ""]).encode()
+    if len(data) > MAX_BYTES:
+        raise RulesError(f"the rules would take {len(data):,} bytes, past the limit of {MAX_BYTES:,}")
+    if rules.network:
+        write_atomically(path.with_name(network_file_name(rules.network.sha256)), rules.network.onnx)
+    write_atomically(path, data)

@@ -1,0 +1,1 @@
+"""How the shipped network and rule sets are made. Never installed; see docs/model.md."""
