@@ -69,8 +69,8 @@ def read_photo(path: Path) -> tuple[np.ndarray, int]:
     return image, orientation
 
 
-def read_video(source: Path | int) -> Iterator[np.ndarray]:
-    """The frames of a video file, or of the camera of this index."""
+def read_video(source: Path | int) -> Iterator[tuple[np.ndarray, float]]:
+    """The frames of a video file, or of the camera of this index, each with the frame rate."""
     capture = cv2.VideoCapture(source if isinstance(source, int) else str(source.absolute()))
     try:
         found, image = capture.read()
@@ -78,8 +78,9 @@ def read_video(source: Path | int) -> Iterator[np.ndarray]:
             raise DataError(
                 f"camera {source} gives no frames" if isinstance(source, int) else f"{source}: not a video"
             )
+        rate = capture.get(cv2.CAP_PROP_FPS)
         while found:
-            yield image
+            yield image, rate if 0 < rate <= 240 else 30.0
             found, image = capture.read()
     finally:
         capture.release()

@@ -55,14 +55,14 @@ def fit(network: SceneNetwork, studio: Studio, steps: int, rate: float, checkpoi
         network.load_state_dict(state["network"])
         optimiser.load_state_dict(state["optimiser"])
         studio.rng.bit_generator.state, done = state["rng"], state["step"]
-    compiled, recent = torch.compile(network), torch.zeros(7)
+    recent = torch.zeros(7)
     progress = trange(done, steps, mininterval=20)
     for step in progress:
         for group in optimiser.param_groups:
             group["lr"] = rate * min((step + 1) / 100, 0.5 + 0.5 * math.cos(math.pi * step / steps))
         pictures = [studio.any_picture() for _ in range(BATCH)]
         with torch.autocast("cpu", torch.bfloat16):
-            outputs = compiled(_stack(pictures, "image"))
+            outputs = network(_stack(pictures, "image"))
         parts = losses(outputs, pictures)
         optimiser.zero_grad()
         parts.sum().backward()

@@ -15,10 +15,6 @@ from ctx_priming_ros.core.rule_set import name_for
 from ctx_priming_ros.learning import inputs
 
 
-def names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
 def share(text: str) -> float:
     if not 0 <= (value := float(text)) <= 1:
         raise argparse.ArgumentTypeError(f"expected a share from 0 to 1, got {text}")

@@ -12,10 +12,11 @@ from ctx_priming_ros.learning import figures
 from ctx_priming_ros.learning.inputs import open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.training import train
+from ctx_priming_ros.options import split_names
 
 
 def radii(text: str) -> list[int]:
-    return sorted(set(map(int, shared.names(text))))
+    return sorted(set(map(int, split_names(text))))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the rules file to write")
     parser.add_argument(
         "--sources",
-        type=shared.names,
+        type=split_names,
         default=(),
         metavar="A,B",
         help="what the rule reads: appearance, the network's likelihoods, labelled classes, or an earlier "
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--cues",
-        type=shared.names,
+        type=split_names,
         default=(),
         metavar="A,B",
         help=f"learn each source from these cues and its own labels, as in the paper: {', '.join(CUES)}",

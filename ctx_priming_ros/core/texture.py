@@ -6,7 +6,7 @@ import numpy as np
 from ctx_priming_ros.core.grid import Size, resample
 
 CHANNELS = ("anisotropy", "polarity", "contrast")  # the first two are multiplied by contrast
-PIXELS_PER_CELL = 3
+PIXELS_PER_CELL = 4
 SCALES = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5)  # Gaussian windows, in pixels
 SETTLED = 0.02  # polarity has stopped changing when a step in scale moves it by less
 UNIFORM = 0.01  # below this contrast a pixel has no texture, and takes the finest scale

@@ -162,7 +162,7 @@ def frames(path: Path, topic: str | None = None, skip: Path | None = None) -> It
         elif is_photo(path):
             yield Shot(path.stem, Frame.of(read_photo(path)[0]))
         else:
-            for number, image in enumerate(read_video(path)):
+            for number, (image, _) in enumerate(read_video(path)):
                 yield Shot(f"{path.stem}_{number:06d}", Frame.of(image))
     except DataError as error:
         yield error

@@ -63,15 +63,16 @@ def choose_c(features: np.ndarray, samples: Samples, folds: Folds) -> float:
     return best
 
 
-def score_scale(scores: np.ndarray, positive: np.ndarray) -> tuple[float, float]:
+def score_scale(scores: np.ndarray, positive: np.ndarray, two_sided: bool) -> tuple[float, float]:
     """From the background's median to three robust deviations above it.
 
     Where targets score higher still, the scale reaches their upper quartile, so they keep an order.
+    A `two_sided` scale starts as far below the median, since the next layer learns from low scores too.
     """
     background, targets = scores[~positive & np.isfinite(scores)], scores[positive]
-    low = float(np.median(background))
-    deviation = 1.4826 * float(np.median(np.abs(background - low)))
-    return low, max(low + 3 * deviation, float(np.quantile(targets, 0.75)), low + 1e-3)
+    median = float(np.median(background))
+    reach = 3 * 1.4826 * float(np.median(np.abs(background - median)))
+    return median - reach * two_sided, max(median + reach, float(np.quantile(targets, 0.75)), median + 1e-3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,13 +87,14 @@ def learn(
     folds: Folds,
     sources: Sequence[str],
     rings: Rings,
-    svm_c: float | None = None,
+    svm_c: float | None,
+    first_layer: bool,
 ) -> Learned:
     features = samples.features(scenes, sources, rings)
     svm_c = svm_c or choose_c(features, samples, folds)
     lines, scores = cross_validate(features, samples, folds, svm_c)
     lines.append(fit_svm(features, samples.positive, svm_c))  # last, where ALWAYS_TRAINS points
-    low, high = score_scale(scores, samples.positive)
+    low, high = score_scale(scores, samples.positive, first_layer)
     rules = [Rule(tuple(sources), rings, weights, bias, low, high, svm_c) for weights, bias in lines]
     maps = [rules[fold].apply(scene.stack(sources)) for scene, fold in zip(scenes, folds.of, strict=True)]
     return Learned(rules[-1], maps)

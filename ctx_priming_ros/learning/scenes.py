@@ -15,8 +15,8 @@ from ctx_priming_ros.core.encodings import as_likelihood
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, from_bytes, resample, size_of, to_bytes
 from ctx_priming_ros.learning.dataset import Dataset, Example, Labels, blaming
-from ctx_priming_ros.media import folded
 from ctx_priming_ros.learning.truth import Truth, in_pixels, truth_of
+from ctx_priming_ros.media import folded
 from ctx_priming_ros.primer import Primer
 
 THUMBNAIL_SIDE = 400

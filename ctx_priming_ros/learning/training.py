@@ -48,7 +48,7 @@ def learn_layers(
         sources = step.sources
         if step.offered:
             sources = learner.choose_sources(everything, drawn, folds, sources, step.offered, step.rings)
-        learned = learner.learn(everything, drawn, folds, sources, step.rings, step.svm_c)
+        learned = learner.learn(everything, drawn, folds, sources, step.rings, step.svm_c, first_layer)
         for scene, values in zip(everything, learned.maps, strict=True):
             scene.maps[name] = to_bytes(values) if first_layer else values
         rules[name] = learned.rule

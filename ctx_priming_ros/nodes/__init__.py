@@ -1,0 +1,1 @@
+"""The only ROS imports. A node converts messages, calls the core, and publishes."""

@@ -1,0 +1,202 @@
+"""What every node shares: parameters, topics, the watchdog, and a clean start and end."""
+
+import math
+import signal
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from functools import partial
+from typing import Any, Generic, NamedTuple
+
+import cv2
+import rclpy
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import CompressedImage, Image
+
+from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.core.pairing import Pairer
+from ctx_priming_ros.nodes import parameters
+from ctx_priming_ros.nodes.health import Health
+from ctx_priming_ros.nodes.messages import stamp_of
+from ctx_priming_ros.nodes.parameters import Options
+from ctx_priming_ros.nodes.topics import ALL_OVERRIDES, Input
+from ctx_priming_ros.options import checked
+
+TICK = 0.5  # seconds between looks at the graph; every second one publishes diagnostics
+STEADY = Clock(clock_type=ClockType.STEADY_TIME)
+FRAME_INFO = "frame_info"  # each frame's size, for the nodes that do not take its pixels
+
+
+class Wanted(NamedTuple):
+    kind: type
+    callback: Callable[[Any], None]
+    depth: int = 10
+    optional: bool = False  # its silence is no fault
+
+
+class PrimingNode(Node, Generic[Options]):
+    """A subclass says which topics it wants for its current options, and this keeps them so."""
+
+    def __init__(self, name: str, kind: type[Options]) -> None:
+        super().__init__(name)
+        self.options = parameters.declare(self, kind)
+        self.health = Health(self)
+        self.inputs: dict[str, Input] = {}
+        self.outputs: dict[str, Any] = {}
+        self.pairer: Pairer | None = None
+        self._ticks, self._next_turn, self._awake_since = 0, -math.inf, time.monotonic()
+
+    def start(self) -> None:
+        self.configure(self.options, {option.name for option in fields(self.options)})
+        self._rewire()
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self.create_timer(TICK, self._tick, clock=STEADY)
+
+    def configure(self, options: Options, changed: set[str]) -> None:
+        """Take up new options; or raise PrimingError, having changed nothing."""
+
+    def wanted_inputs(self) -> Mapping[str, Wanted]:
+        return {}
+
+    def wanted_outputs(self) -> Mapping[str, type]:
+        raise NotImplementedError
+
+    def resting(self) -> str:
+        """Why nothing is meant to come out, if so."""
+        return "" if self.options.enabled else "disabled"
+
+    def complaint(self) -> str:
+        """What is wrong although output flows."""
+        return ""
+
+    def details(self) -> dict[str, str]:
+        return {}
+
+    def camera(self, transport: str, callback: Callable[[Any], None]) -> dict[str, Wanted]:
+        """The camera's input. Its depth is 1, so the newest frame wins."""
+        if transport == "raw":
+            return {"image": Wanted(Image, callback, 1)}
+        topic = self.resolve_topic_name("image").removesuffix("/compressed") + "/compressed"
+        return {topic: Wanted(CompressedImage, callback, 1)}
+
+    def listened_to(self, topic: str) -> bool:
+        return topic in self.outputs and bool(self.outputs[topic].get_subscription_count())
+
+    def take_turn(self, max_rate: float) -> bool:
+        """Whether the rate cap lets this frame through. Half a period of jitter is forgiven."""
+        now = time.monotonic()
+        if max_rate and now < min(self._next_turn, now + 1 / max_rate):
+            self.health.drop("rate cap")
+            return False
+        self._next_turn = max(self._next_turn + 1 / max_rate, now + 0.5 / max_rate) if max_rate else now
+        return True
+
+    def done(self, header: Any) -> None:
+        self.health.output(stamp_of(header))
+
+    def _on_parameters(self, updates: list[Any]) -> SetParametersResult:
+        known = {option.name: option for option in fields(self.options)}
+        try:
+            values = {p.name: checked(known[p.name], p.value) for p in updates if p.name in known}
+            if values:
+                options = replace(self.options, **values)
+                self.configure(options, set(values))
+                self.options, self._next_turn = options, -math.inf
+                self._rewire()
+        except PrimingError as error:
+            self.get_logger().warning(f"refused, and nothing changed: {error}")
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _rewire(self) -> None:
+        outputs = self.wanted_outputs()
+        for topic in self.outputs.keys() - outputs.keys():
+            self.destroy_publisher(self.outputs.pop(topic))
+        for topic in outputs.keys() - self.outputs.keys():
+            depth = 2 if outputs[topic] is Image else 10
+            self.outputs[topic] = self.create_publisher(
+                outputs[topic], topic, depth, qos_overriding_options=ALL_OVERRIDES
+            )
+        inputs = self.wanted_inputs()
+        for topic in self.inputs.keys() - inputs.keys():
+            self.inputs.pop(topic).close()
+        for topic, (kind, callback, depth, _) in inputs.items():
+            if topic in self.inputs:
+                self.inputs[topic].follow()
+            else:
+                self.inputs[topic] = Input(self, topic, kind, partial(self._guarded, topic, callback), depth)
+
+    def _guarded(self, topic: str, callback: Callable[[Any], None], message: Any) -> None:
+        if topic not in self.inputs:
+            return  # taken just before its subscription was closed
+        try:
+            callback(message)
+        except (PrimingError, cv2.error) as error:
+            self.health.fault("bad message", f"dropping a message on {self.inputs[topic].name}: {error}")
+
+    def _tick(self) -> None:
+        self._rewire()
+        self._ticks += 1
+        if resting := self.resting():
+            self._awake_since = time.monotonic()
+        if self._ticks % 2 == 0:
+            if self.pairer:
+                self.health.drop("no partner", self.pairer.take_unpaired())
+            problem = "" if resting else self._problem()
+            received = {source.name: source.count for source in self.inputs.values()}
+            self.health.report(problem, resting or "ok", received, self.details())
+
+    def _problem(self) -> str:
+        rate = getattr(self.options, "max_rate", 0)
+        since = time.monotonic() - self.options.patience - (1 / rate if rate else 0)
+        if max(self.health.last_output, self._awake_since) > since:
+            return self.complaint()
+        if self.health.last_fault[0] > since:
+            return self.health.last_fault[1]
+        return self.silent_input(since) or self.dispute() or self.complaint()
+
+    def silent_input(self, since: float) -> str:
+        for topic, wanted in self.wanted_inputs().items():
+            if not wanted.optional and topic in self.inputs and self.inputs[topic].heard < since:
+                return self.inputs[topic].why_silent()
+        return ""
+
+    def dispute(self) -> str:
+        if not self.pairer or not (dispute := self.pairer.dispute()):
+            return ""
+        guilty, trusted = (self.resolve_topic_name(topic) for topic in dispute[:2])
+        if dispute[2] is None:
+            return f"{guilty} is stamped 0, so it never pairs; copy the camera frame's header"
+        return (
+            f"stamps on {guilty} do not pair with those on {trusted} (it is {dispute[2]:.3f} s behind); "
+            "copy the camera frame's header, or raise `queue` if it is only late"
+        )
+
+
+def spin(make: Callable[[], PrimingNode[Any]]) -> int:
+    """Run a node on one thread. A signal ends it between two callbacks, never in mid-publish."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda caught, _: signals.append(caught))
+    cv2.setNumThreads(1)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node, executor = make(), SingleThreadedExecutor()
+        node.start()
+        executor.add_node(node)
+        while not signals:
+            executor.spin_once()  # returns at the next tick at the latest
+        node.destroy_node()
+    except PrimingError as error:
+        get_logger("ctx_priming_ros").fatal(str(error))
+        return 1
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        rclpy.try_shutdown()
+    return 0

@@ -1,0 +1,169 @@
+"""The `focus` node: gives a detector the packed regions, and maps its answers back."""
+
+import math
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sensor_msgs.msg import Image
+
+from ctx_priming_ros.core import packing
+from ctx_priming_ros.core.boxes import areas, probe
+from ctx_priming_ros.core.detections import upright_boxes
+from ctx_priming_ros.core.encodings import FrameDecoder, read_map
+from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.core.ledger import Ledger
+from ctx_priming_ros.core.pairing import Pairer
+from ctx_priming_ros.core.prior import Prior
+from ctx_priming_ros.core.rule_set import RuleSet, prior_name
+from ctx_priming_ros.core.smoothing import Smoother
+from ctx_priming_ros.nodes.base import STEADY, Wanted, spin
+from ctx_priming_ros.nodes.messages import boxes_message, image_message, set_box, stamp_of, vision_msgs
+from ctx_priming_ros.nodes.ruled import RuledNode
+from ctx_priming_ros.options import FocusOptions
+
+
+@dataclass(eq=False)
+class _Arrival:
+    header: Any
+    frame: Frame | None  # None once it has gone out whole
+    time: float
+
+
+class FocusNode(RuledNode[FocusOptions]):
+    pairer: Pairer
+
+    def __init__(self) -> None:
+        super().__init__("focus", FocusOptions)
+        self._boxes = vision_msgs().Detection2DArray
+        self._decoder, self._smoother, self._ledger = FrameDecoder(), Smoother(), Ledger()
+        self._newest: _Arrival | None = None
+        self._waiting_since = math.inf  # when the first frame came that no prior has answered
+        self._sent_until = -math.inf
+        self._unanswered_since = math.inf  # the same for the detector
+        self._area = 0.0
+        self.create_timer(0.25, self._send_if_overdue, clock=STEADY)
+
+    def adopt(self, options: FocusOptions, rules: RuleSet, changed: set[str]) -> None:
+        self.pairer = Pairer(["image", prior_name(rules.target_name(options.target))], options.queue)
+        width, height = options.canvas_width, options.canvas_height
+        self._canvas = (width or height, height or width) if width or height else None
+
+    def wanted_outputs(self) -> Mapping[str, type]:
+        return {"regions": self._boxes, "focus/image": Image, "detections": self._boxes}
+
+    def wanted_inputs(self) -> Mapping[str, Wanted]:
+        return {
+            **self.camera(self.options.transport, self._on_image),
+            self.prior_topic: Wanted(Image, self._on_prior),
+            "focus/detections": Wanted(self._boxes, self._on_detections, optional=True),
+        }
+
+    def _on_image(self, message: Any) -> None:
+        self._newest = _Arrival(message.header, self._decoder.decode(message), time.monotonic())
+        self._waiting_since = min(self._waiting_since, self._newest.time)
+        self._pair("image", message.header, self._newest, len(message.data))
+        self._send_if_overdue()
+
+    def _on_prior(self, message: Image) -> None:
+        self._pair(self.prior_topic, message.header, read_map(message))
+
+    def _pair(self, topic: str, header: Any, item: Any, size: int = 0) -> None:
+        if not self.options.enabled or not (paired := self.pairer.add(topic, stamp_of(header), item, size)):
+            return
+        arrival = paired["image"]
+        if time.monotonic() - arrival.time <= self.options.prior_timeout:
+            self._waiting_since = math.inf if self._newest in (None, arrival) else self._newest.time  # type: ignore[union-attr]
+        self._send(arrival, paired[self.prior_topic])
+
+    def _overdue(self) -> bool:
+        return time.monotonic() - self._waiting_since > self.options.prior_timeout
+
+    def _send_if_overdue(self) -> None:
+        if self._newest and (self._overdue() or not self.options.enabled):
+            self._guarded(next(iter(self.inputs)), lambda arrival: self._send(arrival, None), self._newest)
+
+    def _send(self, arrival: _Arrival, prior: np.ndarray | None) -> None:
+        frame, header, options = arrival.frame, arrival.header, self.options
+        arrival.frame = None
+        if not frame or arrival.time < self._sent_until or not self.take_turn(options.max_rate):
+            return
+        self._sent_until, stamp = arrival.time, stamp_of(header)
+        regions, scores = np.array([[0, 0, *frame.size]]), np.ones(1)
+        if prior is not None:
+            prior = self._smoother.update(prior, stamp / 1e9, options.smoothing)
+            regions = Prior(prior, frame.size, self.target).regions(options.recall, options.budget)
+            scores = probe(prior, regions, frame.size).max(1)
+        self._area = areas(regions).sum() / np.prod(frame.size)
+        self.outputs["regions"].publish(boxes_message(regions, scores, self.target.label, header))
+        self.done(header)
+
+        latest = self._ledger.latest()
+        if latest and latest[0] == stamp and (latest[1].whole or stamp == 0):
+            prior = None  # answers to frames of one stamp cannot be told apart, so all keep one layout
+        whole = (
+            prior is None
+            or stamp == 0
+            or self._ledger.whole_is_due(arrival.time, options.full_frame_interval)
+        )
+        if not whole and not len(regions):
+            self.outputs["detections"].publish(self._boxes(header=header))
+        elif self.listened_to("focus/image"):
+            if whole:
+                layout = packing.whole(frame.size, self._canvas)
+            else:
+                layout = packing.pack(regions, frame.size, self._canvas, options.thickness)
+            self.outputs["focus/image"].publish(image_message(layout.render(frame.bgr(frame.size)), header))
+            self._ledger.record(stamp, layout, header, whole, arrival.time)
+            self._unanswered_since = min(self._unanswered_since, arrival.time)
+
+    def _on_detections(self, message: Any) -> None:
+        if not (sent := self._ledger.answer(stamp_of(message.header))):
+            name = self.inputs["focus/detections"].name
+            self.health.fault(
+                "unknown stamp",
+                f"{name} answers no frame that was sent; the detector must copy the image's header",
+            )
+            return
+        self._unanswered_since = math.inf
+        upright = upright_boxes(message.detections)
+        boxes, kept = sent.layout.to_camera(upright)
+        self.health.drop("box off the regions", len(upright) - len(kept))
+        answer = self._boxes(header=sent.header, detections=[message.detections[index] for index in kept])
+        for detection, before, after in zip(answer.detections, upright[kept], boxes, strict=True):
+            box, zoom = detection.bbox, (after[2:] - after[:2]) / (before[2:] - before[:2])
+            turned = box.center.theta, float(box.size_x * zoom.min()), float(box.size_y * zoom.min())
+            set_box(box, after)
+            if turned[0] and math.isclose(*zoom, rel_tol=0.03):  # its tile did not cut it, so it stays turned
+                box.center.theta, box.size_x, box.size_y = turned
+            detection.header = sent.header
+        self.outputs["detections"].publish(answer)
+
+    def complaint(self) -> str:
+        since = time.monotonic() - self.options.patience
+        if self._overdue() and self._waiting_since < since:
+            cause = self.silent_input(since) or self.dispute() or "the prior comes after `prior_timeout`"
+            return f"sending whole frames: {cause}"
+        if self.health.last_fault[0] > since:
+            return self.health.last_fault[1]
+        if (latest := self._ledger.latest()) and latest[0] == 0:
+            return "sending whole frames: the camera stamps them 0, so no answer could be told from another"
+        if not self.listened_to("focus/image") and not self.listened_to("regions"):
+            return f"no detector listens to {self.resolve_topic_name('focus/image')}"
+        if self._unanswered_since < since:
+            return f"the detector does not answer: {self.inputs['focus/detections'].why_silent()}"
+        return super().complaint()
+
+    def details(self) -> dict[str, str]:
+        return super().details() | {"area kept": f"{self._area:.3f}"}
+
+
+def main() -> int:
+    return spin(FocusNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,65 @@
+"""The `likelihood` node: a camera image in, the likelihood maps out."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import String
+
+from ctx_priming_ros.core.encodings import FrameDecoder
+from ctx_priming_ros.core.rule_set import RuleSet
+from ctx_priming_ros.nodes.base import FRAME_INFO, Wanted, spin
+from ctx_priming_ros.nodes.messages import image_message
+from ctx_priming_ros.nodes.ruled import LATCHED, RULES_HASH, RuledNode
+from ctx_priming_ros.options import LikelihoodOptions, split_names
+from ctx_priming_ros.primer import Primer
+from ctx_priming_ros.rules_format import fingerprint
+
+
+class LikelihoodNode(RuledNode[LikelihoodOptions]):
+    def __init__(self) -> None:
+        super().__init__("likelihood", LikelihoodOptions)
+        self._decoder = FrameDecoder()
+        self._hash_publisher = self.create_publisher(String, RULES_HASH, LATCHED)
+
+    def adopt(self, options: LikelihoodOptions, rules: RuleSet, changed: set[str]) -> None:
+        if changed & {"rules", "backend", "threads"}:
+            external = [*split_names(options.external), *rules.external]
+            rules.check_sources(external)
+            self._primer = Primer(rules, options.backend, options.threads)
+            self._topics = {name: f"likelihood/{name}" for name in rules.sources if name not in external}
+            cv2.setNumThreads(options.threads)
+            self._hash_publisher.publish(String(data=fingerprint(rules)))
+
+    def wanted_outputs(self) -> Mapping[str, type]:
+        return {FRAME_INFO: CameraInfo, **dict.fromkeys(self._topics.values(), Image)}
+
+    def wanted_inputs(self) -> Mapping[str, Wanted]:
+        needed = self.options.enabled and (self._topics or self.listened_to(FRAME_INFO))
+        return self.camera(self.options.transport, self._on_image) if needed else {}
+
+    def resting(self) -> str:
+        hears_camera = any(source.count for source in self.inputs.values())
+        unheard = not any(map(self.listened_to, self.outputs)) and (hears_camera or not self.inputs)
+        return super().resting() or ("nobody listens" if unheard else "")
+
+    def _on_image(self, message: Any) -> None:
+        frame = self._decoder.decode(message)
+        if self.listened_to(FRAME_INFO):
+            info = CameraInfo(header=message.header, width=frame.size[0], height=frame.size[1])
+            self.outputs[FRAME_INFO].publish(info)
+        names = [name for name, topic in self._topics.items() if self.listened_to(topic)]
+        if self.take_turn(self.options.max_rate):
+            for name, values in self._primer.likelihoods(frame, names).items():
+                self.outputs[self._topics[name]].publish(image_message(values, message.header))
+            self.done(message.header)
+
+
+def main() -> int:
+    return spin(LikelihoodNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,94 @@
+"""Subscriptions that follow their publisher's reliability, and can say why they are silent."""
+
+import difflib
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSCompatibility, QoSPolicyKind, QoSProfile, ReliabilityPolicy, qos_check_compatible
+from rclpy.qos_overriding_options import QoSOverridingOptions
+
+from ctx_priming_ros.graph import DDS_PROFILE, DDS_VARIABLES
+
+OVERRIDABLE = (QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.DURABILITY)
+ALL_OVERRIDES = QoSOverridingOptions((*OVERRIDABLE, QoSPolicyKind.RELIABILITY))
+IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+
+
+class Input:
+    """A reliable subscriber hears no best-effort camera, and a best-effort one loses large frames."""
+
+    def __init__(
+        self, node: Node, topic: str, kind: type, callback: Callable[[Any], None], depth: int
+    ) -> None:
+        self.name: str = node.resolve_topic_name(topic)
+        self.heard = -math.inf  # on the steady clock
+        self.count = 0
+        self._node, self._topic, self._kind, self._callback, self._depth = node, topic, kind, callback, depth
+        self._type = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+        # rclpy would freeze the first reliability in a parameter, so it is offered only if set.
+        self._pinned = f"qos_overrides.{self.name}.subscription.reliability" in node._parameter_overrides
+        self._subscription: Any = None
+        self.follow()
+
+    def _receive(self, message: Any) -> None:
+        self.heard, self.count = time.monotonic(), self.count + 1
+        self._callback(message)
+
+    def follow(self) -> None:
+        publishers = self._node.get_publishers_info_by_topic(self._topic)
+        offered = {p.qos_profile.reliability for p in publishers if p.topic_type == self._type}
+        wanted = (
+            ReliabilityPolicy.BEST_EFFORT
+            if ReliabilityPolicy.BEST_EFFORT in offered
+            else ReliabilityPolicy.RELIABLE
+        )
+        if self._subscription and (
+            self._pinned or not offered or wanted == self._subscription.qos_profile.reliability
+        ):
+            return
+        self.close()
+        self._subscription = self._node.create_subscription(
+            self._kind,
+            self._topic,
+            self._receive,
+            QoSProfile(depth=self._depth, reliability=wanted),
+            qos_overriding_options=ALL_OVERRIDES if self._pinned else QoSOverridingOptions(OVERRIDABLE),
+        )
+
+    def close(self) -> None:
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+
+    def why_silent(self) -> str:
+        everyone = self._node.get_publishers_info_by_topic(self._topic)
+        publishers = [p for p in everyone if p.topic_type == self._type]
+        if not everyone:
+            return f"no publisher on {self.name}{self._similar()}"
+        if not publishers:
+            found = everyone[0].topic_type
+            hint = "; pass transport:=compressed" * ((found, self._type) == (COMPRESSED, IMAGE))
+            return f"wrong type on {self.name}: {found}, not {self._type}{hint}"
+        ours = self._subscription.qos_profile
+        verdict, reason = qos_check_compatible(publishers[0].qos_profile, ours)
+        if verdict == QoSCompatibility.ERROR:
+            return f"QoS on {self.name} does not match its publisher's; check qos_overrides: {reason}"
+        silent = f"{self.name} has a publisher ({publishers[0].node_name}), but nothing arrives"
+        if ours.reliability == ReliabilityPolicy.BEST_EFFORT and self._type in (IMAGE, COMPRESSED):
+            return (
+                f"{silent}. It is best effort, and Fast DDS loses large frames: make it reliable, "
+                f"or start it with {DDS_VARIABLES[0]}={DDS_PROFILE}"
+            )
+        return silent
+
+    def _similar(self) -> str:
+        kinds = {IMAGE, COMPRESSED} if self._type in (IMAGE, COMPRESSED) else {self._type}
+        names = [
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if kinds & set(types) and self._node.count_publishers(name)
+        ]
+        similar = difflib.get_close_matches(self.name, names, 3, 0.3)
+        return f"; similar topics: {', '.join(similar)}" if similar else ""

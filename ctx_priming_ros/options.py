@@ -1,0 +1,167 @@
+"""Every node's parameters: default, range and description, each written once."""
+
+from dataclasses import Field, dataclass, field
+from typing import Any
+
+from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.core.frame import MAX_SIDE
+from ctx_priming_ros.core.network import BACKENDS
+from ctx_priming_ros.core.packing import DEFAULT_THICKNESS
+from ctx_priming_ros.core.regions import DEFAULT_RECALL
+
+
+def option(
+    default: Any,
+    description: str,
+    between: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+    fixed: bool = False,
+) -> Any:
+    metadata = {"description": description, "between": between, "choices": choices, "fixed": fixed}
+    return field(default=default, metadata=metadata)
+
+
+def checked(parameter: Field[Any], value: Any) -> Any:
+    """The value in the parameter's own type: 1 serves for 1.0, 0 for "0", and a list for "a,b"."""
+    kind, between, choices = (
+        type(parameter.default),
+        parameter.metadata["between"],
+        parameter.metadata["choices"],
+    )
+    if kind is str and not isinstance(value, str | bool | float | None):
+        value = str(value) if isinstance(value, int) else ",".join(map(str, value))
+    elif kind in (int, float) and type(value) in (int, float) and between[0] <= value <= between[1]:
+        value = kind(value) if kind(value) == value else value
+    if between and (type(value) is not kind or not between[0] <= value <= between[1]):
+        expected = f"{'a whole' if kind is int else 'a'} number from {between[0]} to {between[1]}"
+    elif choices and value not in choices:
+        expected = f"one of {', '.join(choices)}"
+    elif type(value) is not kind:
+        expected = "true or false" if kind is bool else "text"
+    else:
+        return value
+    raise PrimingError(f"{parameter.name} must be {expected}, not {value!r}")
+
+
+def split_names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+@dataclass(frozen=True)
+class NodeOptions:
+    enabled: bool = option(
+        True, "Whether the node works. Off, `focus` sends whole frames and `rescore` changes nothing."
+    )
+    patience: float = option(2.0, "Seconds without output before the node names the cause.", (0.5, 3600.0))
+
+
+@dataclass(frozen=True)
+class _Rules(NodeOptions):
+    rules: str = option("", "A shipped rule set's name, or a file's path. Setting it again reloads the file.")
+
+
+@dataclass(frozen=True)
+class _Target(_Rules):
+    target: str = option("", "Which of the rules' targets to use; the last if empty.")
+
+
+@dataclass(frozen=True)
+class _Rate(NodeOptions):
+    max_rate: float = option(0.0, "Most frames a second to work on; 0 for all.", (0.0, 1000.0))
+
+
+@dataclass(frozen=True)
+class CameraOptions(_Rate):
+    transport: str = option(
+        "raw", "`compressed` reads `<image>/compressed`.", choices=("raw", "compressed"), fixed=True
+    )
+
+
+@dataclass(frozen=True)
+class _Queue(NodeOptions):
+    queue: int = option(60, "Messages held from each input while its partners are awaited.", (2, 1000))
+
+
+@dataclass(frozen=True)
+class _External(_Rules):
+    external: str = option("", "Likelihoods that other nodes publish, comma-separated.", fixed=True)
+
+
+@dataclass(frozen=True)
+class LikelihoodOptions(CameraOptions, _External):
+    backend: str = option(BACKENDS[0], "What runs the network.", choices=BACKENDS)
+    threads: int = option(1, "Threads for the network and OpenCV.", (1, 64))
+
+
+@dataclass(frozen=True)
+class PriorOptions(_Queue, _Rate, _External):
+    tolerance: float = option(0.0, "Seconds by which the stamps of one frame's maps may differ.", (0.0, 10.0))
+
+
+@dataclass(frozen=True)
+class OverlayOptions(_Queue, CameraOptions, _Target):
+    opacity: float = option(0.5, "How strongly the prior tints the image.", (0.0, 1.0))
+
+
+@dataclass(frozen=True)
+class FocusOptions(_Queue, CameraOptions, _Target):
+    recall: float = option(DEFAULT_RECALL, "Share of the targets that the regions should keep.", (0.01, 1.0))
+    budget: float = option(1.0, "Most of the image that the regions may cover.", (0.001, 1.0))
+    thickness: int = option(
+        DEFAULT_THICKNESS,
+        "Regions thicker than this many pixels shrink, by half at most; 0 for never.",
+        (0, MAX_SIDE),
+    )
+    canvas_width: int = option(0, "Fixed width of `focus/image`; 0 fits the regions.", (0, 8000))
+    canvas_height: int = option(0, "Fixed height of `focus/image`; 0 is the same as the width.", (0, 8000))
+    full_frame_interval: float = option(2.0, "Seconds between whole frames; 0 for none.", (0.0, 3600.0))
+    prior_timeout: float = option(
+        0.5, "Seconds to wait for a prior before sending whole frames.", (0.01, 60.0)
+    )
+    smoothing: float = option(0.0, "Seconds over which a region fades; 0 for none.", (0.0, 10.0))
+
+
+@dataclass(frozen=True)
+class RescoreOptions(_Target):
+    classes: str = option(
+        "", "Class ids to rescore, comma-separated; `*` for all; the target's label if empty."
+    )
+    weight: float = option(
+        -1.0, "The prior's weight; 0 changes nothing, and below 0 takes the trained one.", (-1.0, 100.0)
+    )
+    prior_timeout: float = option(
+        0.2, "Seconds to wait for a prior before passing detections through.", (0.0, 60.0)
+    )
+    tolerance: float = option(
+        0.1, "Seconds by which a prior may be off, where the frame has none of its own.", (0.0, 10.0)
+    )
+
+
+@dataclass(frozen=True)
+class ContextOptions(NodeOptions):
+    likelihood: str = option("pedestrian", "The name under `likelihood/` to publish.", fixed=True)
+    input: str = option(
+        "boxes", "Whether to read `context/boxes` or `context/mask`.", choices=("boxes", "mask"), fixed=True
+    )
+    classes: str = option("*", "Class ids of the boxes that count, comma-separated; `*` for all.")
+    min_score: float = option(0.5, "Boxes that score less are left out.", (0.0, 1.0))
+    mask_value: int = option(-1, "The mask's value for the class; -1 for any but 0.", (-1, 65535))
+
+
+@dataclass(frozen=True)
+class SourceOptions(NodeOptions):
+    source: str = option("", "A photo, folder, video or camera index; a drawn street if empty.", fixed=True)
+    rate: float = option(0.0, "Frames a second; 0 for the source's own, which is 2 for photos.", (0.0, 240.0))
+    loop: bool = option(True, "Whether to start again at the end.")
+    frame_id: str = option("camera", "The frame_id in each header.")
+
+
+NODE_OPTIONS: dict[str, type[NodeOptions]] = {
+    "likelihood": LikelihoodOptions,
+    "prior": PriorOptions,
+    "overlay": OverlayOptions,
+    "focus": FocusOptions,
+    "rescore": RescoreOptions,
+    "context": ContextOptions,
+    "source": SourceOptions,
+}

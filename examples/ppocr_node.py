@@ -1,0 +1,34 @@
+"""PP-OCR as an ordinary detector node, which knows nothing of priors: `image` in, `detections` out.
+
+ros2 launch ctx_priming_ros priming.launch.py demo:=true detector:=focus
+python examples/ppocr_node.py --ros-args -r image:=focus/image -r detections:=focus/detections
+"""
+
+import contextlib
+
+import rclpy
+from cv_bridge import CvBridge
+from ppocr import TextDetector
+from rclpy.executors import ExternalShutdownException
+from sensor_msgs.msg import Image
+from vision_msgs.msg import Detection2DArray
+
+from ctx_priming_ros.nodes.messages import boxes_message
+
+
+def main() -> None:
+    rclpy.init()
+    node, detector, bridge = rclpy.create_node("ppocr"), TextDetector(), CvBridge()
+    publisher = node.create_publisher(Detection2DArray, "detections", 10)
+
+    def detect(message: Image) -> None:
+        boxes, scores = detector(bridge.imgmsg_to_cv2(message, "bgr8"))
+        publisher.publish(boxes_message(boxes, scores, "logo", message.header))
+
+    node.create_subscription(Image, "image", detect, 1)
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(node)
+
+
+if __name__ == "__main__":
+    main()
