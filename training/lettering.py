@@ -20,6 +20,7 @@ FONT_FOLDERS = {  # under /usr/share/fonts, with whether the family has Cyrillic
 }
 SYMBOL_FONTS = ("D050000L", "StandardSymbols", "Math", "Initials")
 ALPHABETS = (("bcdfghklmnnprrssttvwz", "aaeeeiioouy"), ("бвгдклмннпррссттфцш", "ааееииооуыя"))
+ORNAMENTS = "IIl||!O0XUnT#+:=8H"  # one of these, repeated, is a railing or a frieze
 FONT_SIZE = 40
 
 
@@ -49,14 +50,16 @@ def _words(rng: np.random.Generator, cyrillic: bool, case: float) -> str:
     return line.upper() if case < 0.65 else line.title() if case < 0.9 else line
 
 
-def _ink(rng: np.random.Generator) -> np.ndarray:
+def _ink(rng: np.random.Generator, ornament: bool) -> np.ndarray:
     """(H, W) coverage in [0, 1] of one to three lines of text, cropped tight."""
     fonts, has_cyrillic = _fonts()[rng.integers(len(_fonts()))]
     font, case = fonts[rng.integers(len(fonts))], rng.random()
     cyrillic = has_cyrillic and rng.random() < 0.15
     lines = [_words(rng, cyrillic, case) for _ in range(rng.choice([1, 1, 1, 1, 2, 2, 3]))]
     style = rng.random()
-    if style < 0.06:
+    if ornament:
+        lines = [(rng.choice(list(ORNAMENTS)) + " " * (style < 0.3)) * rng.integers(7, 22)] * len(lines)
+    elif style < 0.06:
         lines = list(lines[0].upper()[:7].strip())  # letters stacked on a blade sign
     elif style < 0.16:
         lines = [" ".join(lines[0][:10])]
@@ -74,17 +77,20 @@ def _colour(rng: np.random.Generator, light: bool) -> np.ndarray:
     return rng.uniform(5, 70) + 150 * tint * (tint == tint.max()) + 30 * tint
 
 
-def draw_sign(rng: np.random.Generator, wall_is_dark: bool) -> tuple[np.ndarray, np.ndarray]:
+def draw_sign(
+    rng: np.random.Generator, wall_is_dark: bool, ornament: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """A BGRA sign, and the share of its width and of its height that the text takes."""
-    ink = _ink(rng)
-    bare = rng.random() < 0.45
+    ink = _ink(rng, ornament)
+    bare = rng.random() < 0.45 or ornament
     light = wall_is_dark if bare else rng.random() < 0.55
     above, beside = (3, 3) if bare else (rng.integers(4, 28), rng.integers(6, 60))
     tight = np.array(ink.shape[::-1])
     ink = np.pad(ink, ((above, above), (beside, beside)))
     shadow = 0.6 * np.roll(ink, (2, rng.integers(-2, 3)), (0, 1)) * (rng.random() < 0.4)
     if bare:
-        colours = np.where((shadow > ink)[..., None], 30, _colour(rng, light))
+        paint = _colour(rng, light)
+        colours = np.where((shadow > ink)[..., None], 30, np.full(3, paint.mean()) if ornament else paint)
         alpha = np.maximum(ink, shadow)
     else:
         board = np.tile(_colour(rng, not light), (*ink.shape, 1))

@@ -1,6 +1,7 @@
 """Generates labelled pictures: photos seen from new angles, facades set into streets, added signs."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -96,6 +97,10 @@ class Studio:
             dark: [self._shrunk(*draw_sign(self.rng, dark)) for _ in range(DRAWN_SIGNS // 2)]
             for dark in (False, True)
         }
+        self.ornaments = {
+            dark: [self._shrunk(*draw_sign(self.rng, dark, True))[0] for _ in range(DRAWN_SIGNS // 16)]
+            for dark in (False, True)
+        }
 
     @staticmethod
     def _pyramid(image: np.ndarray) -> list[np.ndarray]:
@@ -115,7 +120,7 @@ class Studio:
         cuts = [image[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes if min(x1 - x0, y1 - y0) >= 14]
         return [cv2.cvtColor(cut, cv2.COLOR_BGR2BGRA) for cut in cuts]
 
-    def _any(self, items: list):
+    def _any(self, items: Any) -> Any:
         return items[self.rng.integers(len(items))]
 
     def _shoot(self, annotation: Annotation, view: np.ndarray) -> Picture:
@@ -184,17 +189,20 @@ class Studio:
         )
 
     def add_signs(self, picture: Picture, count: int) -> None:
-        """Mount real and drawn signs on walls, and plain patches, so that a seam is no clue."""
+        """Mount real and drawn signs on walls, with ornaments and plain patches that are no signs."""
         walls = np.argwhere(picture.geometry[..., PLANAR] > 0.6)
         for _ in range(min(count, len(walls) // 25)):
             centre = (self._any(walls)[::-1] + self.rng.random(2)) * 8
             x, y = np.int32(centre)
             wall = picture.image[max(y - 6, 0) : y + 6, max(x - 20, 0) : x + 20]
             kind, text = self.rng.random(), None
-            if kind < 0.55:
-                sign, text = self._any(self.drawn_signs[bool(wall.mean() < 120)])
-            elif kind < 0.8:
+            dark = bool(wall.mean() < 120)
+            if kind < 0.5:
+                sign, text = self._any(self.drawn_signs[dark])
+            elif kind < 0.72:
                 sign = self._any(self.real_signs)
+            elif kind < 0.88:
+                sign = self._any(self.ornaments[dark])
             else:
                 sign = self._plain_patch()
             shape = np.array(sign.shape[1::-1], float)
@@ -202,7 +210,7 @@ class Studio:
             slope = np.array([[1, 0, 0], [self.rng.normal(0, 0.13), 1, 0], [0, 0, 1]])
             view = slope @ _view(self.rng, extent, np.zeros(2), self.rng.uniform(-1, 1))
             view = np.array([[1, 0, centre[0]], [0, 1, centre[1]], [0, 0, 1]]) @ view
-            if not self._mount(picture, sign, view, extent) or kind >= 0.8:
+            if not self._mount(picture, sign, view, extent) or kind >= 0.72:
                 continue
             outline = _project(view, UNIT_SQUARE)
             picture.paint(SIGNBOARD, outline)
@@ -266,9 +274,9 @@ class Studio:
 
     def any_picture(self) -> Picture:
         kind = self.rng.random()
-        if kind < 0.36:
+        if kind < 0.38:
             picture, signs = self.photo("facades"), self.rng.choice([0, 0, 0, 1, 2])
-        elif kind < 0.64:
+        elif kind < 0.68:
             picture, signs = self.street(), self.rng.integers(0, 4)
         elif kind < 0.99:
             collection = self.rng.choice(list(SHARES), p=list(SHARES.values()))

@@ -24,12 +24,17 @@ def _outlined(mask: np.ndarray, ignore: bool) -> list[dict[str, object]]:
     contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     boxes = [2 * np.array(cv2.boundingRect(contour)) for contour in contours]
     # A sliver, left by an occlusion or the picture's edge, is no sign to calibrate on.
-    return [{"bbox": box.tolist(), "iscrowd": int(ignore or box[2:].min() < 8 or box[2:].max() < 20)} for box in boxes]
+    return [
+        {"bbox": box.tolist(), "iscrowd": int(ignore or box[2:].min() < 8 or box[2:].max() < 20)}
+        for box in boxes
+    ]
 
 
 def _signs(picture: Picture) -> list[dict[str, object]]:
     channels = [SIGNBOARD, LETTERING]
-    return _outlined(picture.positive[channels].any(0), False) + _outlined(picture.unknown[channels].any(0), True)
+    return _outlined(picture.positive[channels].any(0), False) + _outlined(
+        picture.unknown[channels].any(0), True
+    )
 
 
 def write_held_back(annotations: list[Annotation], folder: Path, seed: int) -> None:
@@ -53,11 +58,18 @@ def write_held_back(annotations: list[Annotation], folder: Path, seed: int) -> N
         block = int(photo.path.stem.removeprefix("img_")) // 10
         shutil.copyfile(photo.path, add(f"facades_{block}/{photo.path.name}", signs))
         results += [
-            {"image_id": len(images) - 1, "category_id": 1, "bbox": [*b[:2], *(b[2:] - b[:2])], "score": score}
+            {
+                "image_id": len(images) - 1,
+                "category_id": 1,
+                "bbox": [*b[:2], *(b[2:] - b[:2])],
+                "score": score,
+            }
             for b, score in zip(*detector(image), strict=True)
         ]
     for number in range(STREET_PICTURES):
-        picture = studio.street() if number % 2 else studio.photo(("streetscapes", "panoramax")[number // 2 % 2])
+        picture = (
+            studio.street() if number % 2 else studio.photo(("streetscapes", "panoramax")[number // 2 % 2])
+        )
         studio.add_signs(picture, number % 3)
         cv2.imwrite(str(add(f"streets_{number % 8}/{number}.png", _signs(picture))), picture.image)
     labels = {"images": images, "annotations": entries, "categories": [{"id": 1, "name": "logo"}]}

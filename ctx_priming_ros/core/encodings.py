@@ -51,7 +51,7 @@ def _rows(message: Any, count: int, length: int, kind: str, start: int = 0, stre
     if len(message.data) < needed:
         raise FrameError(f"data holds {len(message.data)} bytes, but height and step need {needed}")
     view = np.ndarray((count, length), dtype, message.data, offset, (step, dtype.itemsize))
-    return view.astype(dtype.newbyteorder("="), copy=False)
+    return np.require(view, dtype.newbyteorder("="), "A")
 
 
 def _pixels(message: Any, channels: int, kind: str) -> np.ndarray:

@@ -17,6 +17,7 @@ from ctx_priming_ros.learning.scenes import Scene
 RECALLS = (0.05, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 1.0)
 MARGIN = 1 / 3  # cells
 OUTLINED = 0.75  # at the outline's level, this share of the targets is at least half covered
+SATURATED = 190  # an 8-bit level
 UNFITTED_WEIGHT = 0.5
 MAX_WEIGHT = 4.0
 MIN_DETECTIONS = 10  # of true and of false ones, to fit a weight
@@ -59,9 +60,12 @@ def calibrate(scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str)
     )
     # A new target is as likely to fall in any of the n + 1 gaps between these levels.
     ranks = [min(math.ceil(recall * (len(levels) + 1)), len(levels)) for recall in RECALLS]
-    return Calibration(
-        RECALLS, tuple(_threshold(levels[rank - 1]) for rank in ranks), outline, MARGIN, len(levels)
-    )
+    chosen = np.array([levels[rank - 1] for rank in ranks])
+    # Where even the weakest targets saturate the prior, the small step from the folds' rules to the
+    # final one would lose them all at once. There is room to spare there, so high recalls take half.
+    roomy = (np.array(RECALLS) >= 0.9) & (chosen > SATURATED)
+    chosen = np.where(roomy, (chosen + SATURATED) // 2, chosen)
+    return Calibration(RECALLS, tuple(map(_threshold, chosen.tolist())), outline, MARGIN, len(levels))
 
 
 def _judged_detections(scene: Scene, prior: np.ndarray, label: str) -> np.ndarray:

@@ -14,7 +14,8 @@ from ctx_priming_ros.learning.folds import Folds
 from ctx_priming_ros.learning.samples import Samples
 from ctx_priming_ros.learning.scenes import Scene
 
-SVM_CS = (1e-3, 1e-4, 1e-2, 1e-1)  # tried in this order
+SVM_CS = (1e-4, 1e-3, 1e-2, 1e-1)  # tried in this order, for as long as it pays
+SELECTION_C = 1e-3  # while sources are compared
 QUICK_SAMPLES = 6000  # choices are made on this many; the final rule learns from all
 MIN_GAIN = 0.0005  # in AUC, for a choice to beat the one before it
 
@@ -56,10 +57,9 @@ def quick_auc(features: np.ndarray, samples: Samples, folds: Folds, svm_c: float
 def choose_c(features: np.ndarray, samples: Samples, folds: Folds) -> float:
     best, best_auc = SVM_CS[0], 0.0
     for svm_c in SVM_CS:
-        if svm_c > 10.1 * best:
-            break  # a step in this direction has already lost
-        if (auc := quick_auc(features, samples, folds, svm_c)) > best_auc + MIN_GAIN:
-            best, best_auc = svm_c, auc
+        if (auc := quick_auc(features, samples, folds, svm_c)) <= best_auc + MIN_GAIN:
+            break
+        best, best_auc = svm_c, auc
     return best
 
 
@@ -114,7 +114,7 @@ def choose_sources(
 
     def auc(names: list[str]) -> float:
         return (
-            quick_auc(np.hstack([features[name] for name in names]), quick, folds, SVM_CS[0])
+            quick_auc(np.hstack([features[name] for name in names]), quick, folds, SELECTION_C)
             if names
             else 0.0
         )

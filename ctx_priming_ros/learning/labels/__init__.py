@@ -7,7 +7,6 @@ from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.learning.dataset import Dataset
 from ctx_priming_ros.learning.labels import coco, labelme, masks, voc, yolo
 from ctx_priming_ros.learning.labels.folder import MASK_FOLDER, Folder, read_json
-from ctx_priming_ros.media import files_under, is_photo
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -17,11 +16,11 @@ def _root(data: Path) -> Path:
     folder = data if data.is_dir() else data.parent
     if data.suffix.lower() in YAML_SUFFIXES:
         return folder
-    only_labels = MASK_FOLDER.fullmatch(folder.name.lower())
-    photos = [
-        p for p in files_under(folder) if is_photo(p) and not (only_labels and p.suffix.lower() == ".png")
-    ]
-    return folder.parent if not photos and (only_labels or data.is_file()) else folder
+    inside, named_for_labels = Folder(folder), MASK_FOLDER.fullmatch(folder.name.lower())
+    if not inside.photos:
+        return folder.parent if named_for_labels or data.is_file() else folder
+    only_masks = not inside.masks and inside.with_suffix(".png") == inside.files
+    return folder.parent if named_for_labels and only_masks else folder
 
 
 def _yolo_config(data: Path, root: Path) -> Path | None:

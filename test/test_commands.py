@@ -1,0 +1,58 @@
+import json
+
+import cv2
+import numpy as np
+import synthetic
+from synthetic import put, toy_photos
+
+from ctx_priming_ros.cli.main import main
+
+
+def test_prime_writes_what_the_api_gives(primer, scene, tmp_path):
+    photo = put(tmp_path / "é a.b.PNG", scene[0])
+    assert main(["prime", str(photo), "--out", str(tmp_path / "out")]) == 0
+    prior = primer.prime(scene[0])
+    written = cv2.imdecode(np.fromfile(tmp_path / "out/é a.b_logo_prior.png", np.uint8), cv2.IMREAD_UNCHANGED)
+    assert np.abs(written / 255 - prior.map).max() < 0.0021
+    assert (
+        json.loads((tmp_path / "out/é a.b_logo_regions.json").read_text())["regions_xyxy"]
+        == prior.regions().tolist()
+    )
+    assert (tmp_path / "out/é a.b_logo_overlay.png").exists()
+
+
+def test_prime_takes_folders_videos_and_bags_and_goes_on_after_a_bad_file(tmp_path, capsys):
+    photos = toy_photos(3)
+    for name in ("in/a.jpg", "in/a.png", "in/deeper/a.jpg"):
+        put(tmp_path / name, photos[0][0])
+    put(tmp_path / "in/0broken.jpg", b"junk")
+    video = cv2.VideoWriter(str(tmp_path / "in/clip.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (320, 240))
+    for image, _ in photos:
+        video.write(image)
+    video.release()
+    bag = synthetic.write_bag(tmp_path / "bag", photos)
+    for _ in range(2):  # the second run must not take the first one's pictures as input
+        assert main(["prime", str(tmp_path / "in"), str(bag), "--out", str(tmp_path / "in/out")]) == 1
+        assert len(list((tmp_path / "in/out").rglob("*_prior.png"))) == 9
+    assert "0broken.jpg" in capsys.readouterr().err
+
+
+def test_export_thins_out_still_frames_and_overwrites_nothing(tmp_path):
+    bag = synthetic.write_bag(
+        tmp_path / "run", [photo for photo in toy_photos(3) for _ in range(4)], compressed=True
+    )
+    arguments = ["export", str(bag), "--out", str(tmp_path / "frames")]
+    assert main(arguments) == 0
+    assert sorted(p.name for p in (tmp_path / "frames").iterdir()) == [f"run_{n:06d}.jpg" for n in (0, 4, 8)]
+    assert main(arguments) == 1
+
+
+def test_a_bad_bag_is_explained(tmp_path, capsys):
+    bag = synthetic.write_bag(tmp_path / "bag", toy_photos(2), detections=False)
+    assert main(["train", str(bag), "--target", "valve", "--out", str(tmp_path / "r.yaml")]) == 1
+    assert main(["prime", str(bag), "--topic", "/rear", "--out", str(tmp_path / "out")]) == 1
+    assert main(["prime", str(put(tmp_path / "cut.mcap", b"junk")), "--out", str(tmp_path / "out")]) == 1
+    errors = capsys.readouterr().err
+    assert all(
+        text in errors for text in ("Detection2DArray", "among /camera/image_raw", "cannot be read as a bag")
+    )

@@ -1,0 +1,127 @@
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from synthetic import encode
+
+from ctx_priming_ros.core.encodings import FrameDecoder, read_map
+from ctx_priming_ros.core.errors import FrameError
+
+BAYER = [f"bayer_{pattern}{bits}" for pattern in ("rggb", "bggr", "gbrg", "grbg") for bits in (8, 16)]
+COLOUR = [f"{order}{bits}" for order in ("bgr", "rgb", "bgra", "rgba") for bits in (8, 16)]
+COLOUR += ["8UC3", "8UC4", "16UC3", "yuv422", "uyvy", "yuv422_yuy2", "yuyv", "nv12", "nv21", "nv24", *BAYER]
+GREY = ["mono8", "8UC1", "mono16", "16UC1"]
+IMAGE = cv2.resize(np.uint8([[[20, 30, 230], [30, 220, 40]], [[220, 40, 20], [200, 200, 200]]]), (410, 240))
+
+
+def decoded(message, size=None):
+    frame = FrameDecoder().decode(message)
+    return frame.bgr(size or frame.size).astype(int)
+
+
+@pytest.mark.parametrize("size", [(410, 240), (96, 64), (51, 33)])
+@pytest.mark.parametrize("padding", [0, 2])
+@pytest.mark.parametrize("encoding", COLOUR + GREY)
+def test_every_encoding_gives_the_colours_of_bgr8(encoding, padding, size):
+    expected = IMAGE if encoding in COLOUR else cv2.cvtColor(IMAGE, cv2.COLOR_BGR2GRAY)[..., None]
+    expected = cv2.resize(expected, size, interpolation=cv2.INTER_AREA).reshape(size[1], size[0], -1)
+    result = decoded(encode(IMAGE, encoding, padding), size)
+    assert result.shape == (size[1], size[0], 3)
+    assert np.abs(result - expected).mean() < 2
+
+
+@pytest.mark.parametrize("big_endian", [False, True])
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+def test_sixteen_bit_frames_of_any_depth_equal_eight_bit_ones(bits, big_endian):
+    assert np.array_equal(
+        decoded(encode(IMAGE, "mono16", 3, big_endian, bits)), decoded(encode(IMAGE, "mono8"))
+    )
+
+
+def test_a_dark_frame_stays_dark():
+    decoder = FrameDecoder()
+    decoder.decode(encode(IMAGE, "mono16", bits=12)).bgr((8, 8))
+    assert decoder.decode(encode(IMAGE // 16, "mono16", bits=12)).bgr((8, 8)).max() < 16
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+@pytest.mark.parametrize("name", ["", "jpeg", "png", "rgb8; jpeg compressed bgr8"])
+def test_compressed_frames_go_by_their_content(name, suffix):
+    message = SimpleNamespace(format=name, data=cv2.imencode(suffix, IMAGE)[1].tobytes())
+    assert FrameDecoder().decode(message).size == (410, 240)
+    assert np.abs(decoded(message, (64, 32)) - cv2.resize(IMAGE, (64, 32))).mean() < 3
+
+
+def test_a_compressed_mosaic_is_demosaiced():
+    mosaic = np.frombuffer(encode(IMAGE, "bayer_rggb8").data, np.uint8).reshape(240, 410)
+    message = SimpleNamespace(
+        format="bayer_rggb8; png compressed ", data=cv2.imencode(".png", mosaic)[1].tobytes()
+    )
+    assert np.abs(decoded(message) - IMAGE).mean() < 2
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"step": 0}, "step is 0"),
+        ({"data": b"abc"}, "holds 3 bytes"),
+        ({"width": 0}, "empty"),
+        ({"width": 10**5}, "limit"),
+        ({"encoding": "32FC1"}, "depth"),
+        ({"encoding": "h264"}, "h264"),
+    ],
+)
+def test_a_false_frame_names_its_fault(change, cause):
+    with pytest.raises(FrameError, match=cause):
+        decoded(SimpleNamespace(**vars(encode(IMAGE, "bgr8")) | change))
+
+
+@pytest.mark.parametrize(("name", "cause"), [("jpeg", "no JPEG"), ("16UC1; compressedDepth png", "depth")])
+def test_a_false_compressed_frame_names_its_fault(name, cause):
+    with pytest.raises(FrameError, match=cause):
+        decoded(SimpleNamespace(format=name, data=b"garbage"))
+
+
+def test_a_nan_affects_only_its_cell():
+    values = np.float32([[0.25, np.nan], [np.inf, -3]])
+    message = SimpleNamespace(
+        height=2, width=2, step=8, encoding="32FC1", is_bigendian=0, data=values.tobytes()
+    )
+    assert read_map(message).tolist() == [[0.25, 0], [1, 0]]
+
+
+@given(
+    st.sampled_from([*COLOUR, *GREY, "32FC1", "64FC1", ""]),
+    st.integers(0, 9),
+    st.integers(0, 9),
+    st.integers(0, 75),
+    st.booleans(),
+    st.integers(0, 1500),
+)
+@pytest.mark.parametrize("size", [(1, 1), (7, 5), (32, 32)])
+def test_any_message_gives_an_image_or_a_clear_error(size, encoding, width, height, step, big_endian, length):
+    data = np.random.default_rng(length).bytes(length)
+    message = SimpleNamespace(
+        encoding=encoding, width=width, height=height, step=step, is_bigendian=big_endian, data=data
+    )
+    for read, fits in [
+        (lambda m: decoded(m, size), lambda a: a.shape == (*size[::-1], 3)),
+        (read_map, lambda a: 0 <= a.min() <= a.max() <= 1),
+    ]:
+        try:
+            assert fits(read(message))
+        except FrameError as error:
+            assert str(error)
+
+
+@given(st.sampled_from([".jpg", ".png"]), st.integers(0, 900), st.binary(max_size=8), st.booleans())
+def test_any_damaged_compressed_frame_gives_an_image_or_a_clear_error(suffix, place, junk, cut):
+    data = cv2.imencode(suffix, IMAGE[::8, ::8])[1].tobytes()
+    data = data[:place] + junk + (b"" if cut else data[place + len(junk) :])
+    try:
+        assert decoded(SimpleNamespace(format="", data=data), (16, 8)).shape == (8, 16, 3)
+    except FrameError as error:
+        assert str(error)

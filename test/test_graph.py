@@ -1,0 +1,64 @@
+import pytest
+import yaml
+
+from ctx_priming_ros import PrimingError, graph, rules_file
+
+
+def test_the_default_graph():
+    plan = graph.plan({"image": "/cam"})
+    assert [process.executable for process in plan] == ["likelihood", "prior", "overlay"]
+    assert all(
+        p.remappings == {"image": "/cam"} and p.parameters["rules"].endswith("logo.yaml") for p in plan
+    )
+
+
+def test_arguments_reach_only_the_nodes_that_have_them():
+    plan = graph.plan(
+        {"detector": "focus", "source": "0", "external": "window", "use_sim_time": "True", "rviz": "true"}
+    )
+    parameters = {process.executable: process.parameters for process in plan}
+    assert parameters["source"] == {"source": "0", "use_sim_time": True}
+    assert [node for node in parameters if "external" in parameters[node]] == ["likelihood", "prior"]
+    assert {"focus", "rviz2"} <= parameters.keys()
+
+
+def test_a_params_file_may_hold_or_name_the_rules(tmp_path):
+    texture = str(rules_file.locate("logo_texture"))
+    (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters:\n    rules: logo_texture\n")
+    for file in (texture, str(tmp_path / "p.yaml")):
+        assert graph.plan({"params_file": file})[0].parameters["rules"] == texture
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"detector": "yolo"},
+        {"rules": "nope"},
+        {"external": "cars"},
+        {"demo": "maybe"},
+        {"transport": "theora"},
+        {"target": "cat"},
+    ],
+)
+def test_a_mistake_is_refused_before_anything_starts(arguments):
+    with pytest.raises(PrimingError, match=next(iter(arguments.values()))):
+        graph.plan(arguments)
+
+
+def test_a_users_own_dds_profile_is_respected():
+    assert graph.dds_environment({}) == {"FASTRTPS_DEFAULT_PROFILES_FILE": str(graph.DDS_PROFILE)}
+    assert graph.dds_environment({"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml"}) == {}
+
+
+def test_rviz_shows_topics_that_the_default_graph_publishes():
+    displays = yaml.safe_load((rules_file.SHIPPED / "priming.rviz").read_text())["Visualization Manager"][
+        "Displays"
+    ]
+    published = {
+        "image",
+        "logo_prior",
+        "overlay",
+        *(f"likelihood/{name}" for name in rules_file.load("logo").sources),
+    }
+    assert len(displays) == 5
+    assert {display["Topic"]["Value"] for display in displays} <= published

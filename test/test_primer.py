@@ -1,0 +1,96 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from ctx_priming_ros import Primer, PrimingError
+from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.learning.calibration import kept
+from ctx_priming_ros.rules_file import SHIPPED, shipped_names
+
+
+@pytest.mark.parametrize("rules", ["logo", "logo_texture", "logo_geometry"])
+@pytest.mark.parametrize("shape", [(1, 1, 3), (720, 1280, 3), (1280, 720, 3), (40, 2000, 4), (333, 501)])
+def test_any_shape_gives_a_prior(rules, shape):
+    prior = Primer.load(rules).prime(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+    assert prior.map.dtype == np.float32
+    assert 0 <= prior.map.min() <= prior.map.max() <= 1
+    assert {"pedestrian", "window"} <= prior.likelihoods.keys()
+    assert prior.likelihoods["window"].shape == prior.map.shape
+    assert prior.regions().shape[1] == 4
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda image: image,
+        lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY),
+        lambda image: image // 5,
+        lambda image: cv2.GaussianBlur(image, (0, 0), 2.5),
+        lambda image: image[::-1].copy()[::-1],
+    ],
+    ids=["clean", "grey", "dim", "blurred", "strided"],
+)
+def test_the_default_rules_find_drawn_signs(primer, scene, spoil):
+    regions = primer.prime(spoil(scene[0])).regions()
+    assert kept(scene[1], regions).all()
+    assert areas(regions).sum() < 0.2 * 1280 * 720
+
+
+@pytest.mark.parametrize("rules", shipped_names())
+@pytest.mark.parametrize("colour", [(3, 3, 3), (90, 100, 110), (240, 200, 150), (255, 255, 255)])
+def test_a_scene_with_nothing_in_it_has_no_regions(rules, colour):
+    shading = np.linspace(0.9, 1, 480)[:, None, None]
+    image = np.random.default_rng(5).normal(colour * shading, 2, (480, 640, 3)).clip(0, 255).astype(np.uint8)
+    assert len(Primer.load(rules).prime(image).regions()) == 0
+
+
+def test_onnxruntime_gives_the_same_prior(primer, scene):
+    pytest.importorskip("onnxruntime")
+    assert Primer.load(backend="onnxruntime").prime(scene[0]).map == pytest.approx(
+        primer.prime(scene[0]).map, abs=0.01
+    )
+
+
+def test_a_later_frame_leaves_an_earlier_prior_alone(primer, scene):
+    prior = primer.prime(scene[0])
+    before = prior.map.copy(), prior.likelihoods["window"].copy()
+    primer.prime(scene[0][:, ::-1])
+    assert np.array_equal(before, (prior.map, prior.likelihoods["window"]))
+
+
+def test_the_callers_own_likelihood_replaces_the_computed_one(primer, scene):
+    prior = primer.prime(scene[0], {"window": np.full((3, 3), 65535, np.uint16)})
+    assert prior.likelihoods["window"].min() == 1
+    assert not np.array_equal(prior.map, primer.prime(scene[0]).map)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda p: p.prime(None), "imread"),
+        (lambda p: p.prime(np.zeros((9, 9, 3))), "uint8"),
+        (lambda p: p.prime(np.zeros((0, 9, 3), np.uint8)), "empty"),
+        (lambda p: p.prime(np.zeros((9, 9), np.uint8), {"widow": np.zeros((2, 2))}), "not widow"),
+        (lambda p: p.prime(np.zeros((9, 9), np.uint8), target="cat"), "only logo"),
+        (lambda p: Primer.load("lgo"), "logo_texture"),
+        (lambda p: Primer.load(backend="tpu"), "opencv"),
+    ],
+)
+def test_misuse_is_explained(primer, call, cause):
+    with pytest.raises(PrimingError, match=cause):
+        call(primer)
+
+
+def test_running_needs_neither_scikit_learn_nor_ros(tmp_path):
+    code = (
+        "import sys, numpy, ctx_priming_ros as c; c.Primer.load().prime(numpy.zeros((9, 9, 3), 'u1')).regions();"
+        "print({'sklearn', 'rclpy', 'torch', 'matplotlib', 'onnxruntime'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip() == "set()"
+
+
+def test_one_small_network_is_shipped():
+    assert [path.stat().st_size < 3_000_000 for path in SHIPPED.glob("*.onnx")] == [True]

@@ -1,0 +1,225 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import synthetic
+from synthetic import put, toy_photos
+
+from ctx_priming_ros import Primer, PrimingError, boxes_to_likelihood, files, rules_file
+from ctx_priming_ros.cli.main import main
+from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.learning.calibration import kept
+from ctx_priming_ros.learning.folds import make_folds
+
+UNSEEN = toy_photos(30, seed=7)
+BY_PIPE = ["--target", "valve", "--boxes", "pipe", "--sources", "pipe", "--radii", "8,10"]
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+def pipe_map(boxes):
+    return {"pipe": boxes_to_likelihood(np.array(boxes["pipe"]), np.ones(1), (320, 240), (64, 48))}
+
+
+def assert_finds_valves(rules, maps=lambda boxes: None):
+    primer = Primer.load(rules)
+    regions = [primer.prime(image, maps(boxes), "valve").regions() for image, boxes in UNSEEN]
+    assert (
+        np.mean([kept(np.array(boxes["valve"]), r) for (_, boxes), r in zip(UNSEEN, regions, strict=True)])
+        >= 0.8
+    )
+    assert np.mean([areas(r).sum() for r in regions]) < 0.15 * 320 * 240
+
+
+def test_the_defaults_learn_a_new_category(toy_rules):
+    assert_finds_valves(toy_rules)
+
+
+def test_boxes_as_a_source_teach_where_to_look(box_rules):
+    assert_finds_valves(box_rules, pipe_map)
+    assert rules_file.load(box_rules).network is None
+    with pytest.raises(PrimingError, match="your own likelihood maps for: pipe"):
+        Primer.load(box_rules).prime(UNSEEN[0][0])
+
+
+def test_training_is_seeded_and_never_reads_the_test_split(toy_data, tmp_path):
+    for name, seed in [("a", 0), ("b", 0), ("c", 1)]:
+        assert run("train", toy_data, *BY_PIPE, "--seed", seed, "--out", tmp_path / name) == 0
+    assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text() != (tmp_path / "c").read_text()
+    assert len(rules_file.load(tmp_path / "a").trained_on.photos) == 20
+
+
+def test_the_papers_chain_needs_no_network(toy_data, tmp_path):
+    assert run("train", toy_data, "--target", "valve", "--cues", "texture", "--out", tmp_path / "r.yaml") == 0
+    rules = rules_file.load(tmp_path / "r.yaml")
+    assert (rules.network, rules.sources, len(rules.likelihoods["pipe"].weights)) == (None, ("pipe",), 180)
+    assert_finds_valves(tmp_path / "r.yaml")
+
+
+def test_one_target_feeds_another(toy_data, tmp_path):
+    arguments = ["--target", "pipe", "--target", "valve", "--sources", "appearance,pipe_prior"]
+    assert run("train", toy_data, *arguments, "--out", tmp_path / "r.yaml") == 0
+    primer = Primer.load(tmp_path / "r.yaml")
+    assert primer.rules.targets["valve"].rule.sources == ("valve_appearance", "pipe_prior")
+    assert list(primer.prime_all(UNSEEN[0][0])) == ["pipe", "valve"]
+    assert_finds_valves(tmp_path / "r.yaml")
+
+
+def test_given_one_object_it_learns_where_the_others_are(tmp_path):
+    pairs = [
+        (image, {"pipe": [], "valve": [*b["valve"], np.add(b["valve"][0], [50, 0, 50, 0])]})
+        for image, b in toy_photos(16)
+    ]
+    synthetic.write_yolo(tmp_path / "data", pairs)
+    arguments = ["--target", "valve", "--boxes", "valve", "--sources", "valve", "--radii", "10"]
+    assert run("train", tmp_path / "data", *arguments, "--out", tmp_path / "r.yaml") == 0
+    given = boxes_to_likelihood(np.array([[145, 105, 175, 135]]), np.ones(1), (320, 240), (64, 48))
+    prior = Primer.load(tmp_path / "r.yaml").prime(UNSEEN[0][0], {"valve": given}).map
+    assert min(prior[24, 22], prior[24, 42]) > 0.5 > max(prior[14, 32], prior[34, 32])
+
+
+def test_maps_in_files_are_a_source(tmp_path):
+    photos = toy_photos(12)
+    synthetic.write_yolo(tmp_path / "data", photos)
+    for number, (_, boxes) in enumerate(photos):
+        put(tmp_path / f"maps/{number}.png", np.uint16(65535 * pipe_map(boxes)["pipe"]))
+    maps = ["--maps", f"pipe={tmp_path / 'maps'}"]
+    assert (
+        run(
+            "train",
+            tmp_path / "data",
+            "--target",
+            "valve",
+            *maps,
+            "--sources",
+            "pipe",
+            "--out",
+            tmp_path / "r.yaml",
+        )
+        == 0
+    )
+    assert_finds_valves(tmp_path / "r.yaml", pipe_map)
+    assert (
+        run(
+            "prime",
+            tmp_path / "data/images/train",
+            "--rules",
+            tmp_path / "r.yaml",
+            *maps,
+            "--out",
+            tmp_path / "out",
+        )
+        == 0
+    )
+
+
+@pytest.mark.parametrize(("storage", "compressed"), [("mcap", False), ("sqlite3", True)])
+def test_a_bag_needs_no_labels(tmp_path, storage, compressed):
+    bag = synthetic.write_bag(tmp_path / "bag", toy_photos(24), storage, compressed, maps=True)
+    file = next(path for path in bag.iterdir() if path.suffix != ".yaml")
+    assert (
+        run(
+            "train",
+            file,
+            "--target",
+            "valve",
+            "--maps",
+            "pipe",
+            "--sources",
+            "pipe",
+            "--out",
+            tmp_path / "r.yaml",
+        )
+        == 0
+    )
+    assert len(rules_file.load(tmp_path / "r.yaml").trained_on.photos) == 16  # the frames that were answered
+    assert_finds_valves(tmp_path / "r.yaml", pipe_map)
+
+
+@pytest.mark.parametrize("prior_helps", [True, False])
+def test_the_rescoring_weight_is_fitted_and_may_be_0(toy_data, tmp_path, prior_helps):
+    results = []
+    for number, (_, boxes) in enumerate(toy_photos(20)):
+        x, y = boxes["valve"][0][:2]
+        for bbox, score in [
+            ([x, y, 30, 30], 0.7),
+            ([(x + 150) % 290, y, 30, 30], 0.7 if prior_helps else 0.2),
+        ]:
+            results.append({"image_id": number, "category_id": 1, "bbox": bbox, "score": score})
+    detections = put(tmp_path / "results.json", results)
+    assert run("train", toy_data, *BY_PIPE, "--detections", detections, "--out", tmp_path / "r.yaml") == 0
+    weight = rules_file.load(tmp_path / "r.yaml").targets["valve"].fusion.weight
+    assert weight > 1 if prior_helps else weight == 0
+
+
+def test_few_labels_promise_no_recall(tmp_path, caplog, capsys):
+    synthetic.write_yolo(tmp_path / "data", toy_photos(6))
+    assert run("train", tmp_path / "data", *BY_PIPE, "--out", tmp_path / "r.yaml") == 0
+    assert "too few labels to promise" in caplog.text
+    assert "Too few labels to tell" in capsys.readouterr().out
+
+
+def test_a_target_that_never_moves_needs_no_rules(tmp_path, capsys):
+    photos = [(image, {**boxes, "valve": [[100, 100, 160, 160]]}) for image, boxes in toy_photos(16)]
+    synthetic.write_yolo(tmp_path / "data", photos)
+    assert run("train", tmp_path / "data", *BY_PIPE, "--out", tmp_path / "r.yaml") == 0
+    assert "a fixed mask would do as well" in capsys.readouterr().out
+
+
+def test_a_failed_or_interrupted_run_leaves_earlier_files_alone(
+    toy_data, box_rules, tmp_path, monkeypatch, capsys
+):
+    out, other = put(tmp_path / "r.yaml", box_rules.read_bytes()), put(tmp_path / "data.yaml", "names: [a]")
+    assert run("train", toy_data, "--target", "vlave", "--out", out) == 1
+    assert "pipe, valve" in capsys.readouterr().err
+    assert run("train", toy_data, *BY_PIPE, "--out", other) == 1
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(files.os, "fsync", interrupt)
+    assert run("train", toy_data, *BY_PIPE, "--out", out) == 130
+    assert (out.read_bytes(), other.read_text()) == (box_rules.read_bytes(), "names: [a]")
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def stand_ins(groups):
+    return [SimpleNamespace(group=group, truth={"x": SimpleNamespace(boxes=[0])}) for group in groups]
+
+
+def test_no_fold_learns_from_its_own_group_or_neighbours():
+    groups = np.arange(40) % 5
+    folds = make_folds(stand_ins(groups.astype(str)), "x")
+    assert all(len(set(folds.of[groups == group])) == 1 for group in range(5))
+    folds = make_folds(stand_ins("a" * 40), "x")
+    for fold, trains in enumerate(folds.trains):
+        assert np.abs(np.subtract.outer(np.flatnonzero(trains), np.flatnonzero(folds.of == fold))).min() == 2
+
+
+def test_the_report_judges_unseen_photos(toy_data, toy_rules, tmp_path, capsys):
+    assert run("evaluate", toy_data, "--rules", toy_rules, "--splits", 2, "--out", tmp_path) == 0
+    figures = json.loads((tmp_path / "report.json").read_text())
+    valve = figures["targets"]["valve"]
+    assert (figures["judged_on"], valve["photos"]) == ("photos that training never saw", 10)
+    assert valve["rules"]["auc_interval"][0] > 0.95 > valve["mean_position"]["auc"]
+    assert valve["verdict"].startswith("Worth using")
+    assert valve["paper"]["accuracy"] > 0.9 and valve["table_1"]["factor"] > 3
+    assert "Table 1" in capsys.readouterr().out
+    assert "http://" not in (page := (tmp_path / "report.html").read_text()) and "https://" not in page
+
+
+def test_the_report_cross_validates_training_photos_and_keeps_names_as_text(tmp_path):
+    name, data = "<img src=x onerror=alert(1)> $\\bad$", tmp_path / "<b>data"
+    synthetic.write_yolo(data, toy_photos(12))
+    put(data / "data.yaml", json.dumps({"names": ["pipe", name]}))
+    assert run("train", data, "--target", name, *BY_PIPE[2:], "--out", tmp_path / "r.yaml") == 0
+    assert (
+        run("evaluate", data, "--rules", tmp_path / "r.yaml", "--splits", 1, "--out", tmp_path / "p.html")
+        == 0
+    )
+    page = (tmp_path / "p.html").read_text()
+    assert "held-out folds" in page and "&lt;img src=x" in page
+    assert "<img src=x" not in page and "<b>" not in page
