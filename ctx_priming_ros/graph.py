@@ -51,7 +51,7 @@ class Process:
 
     def command(self) -> list[str]:
         """The command line that runs one of this package's nodes without `ros2`."""
-        remappings = {**self.remappings, "__ns": "/" + self.namespace.strip("/")}
+        remappings = {"__ns": "/" + self.namespace.strip("/"), **self.remappings}
         command = [sys.executable, "-m", f"{PACKAGE}.nodes.{self.executable}", "--ros-args"]
         for path in self.params_files:
             command += ["--params-file", path]

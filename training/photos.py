@@ -33,7 +33,7 @@ class Photo:
 
     def boxes(self, name: str) -> np.ndarray:
         """The publisher's (N, 4) xyxy boxes of one class of a facade, as shares of the image."""
-        labels = self.path.parents[2] / "labels/train" / f"{self.path.stem}.txt"
+        labels = self.path.parents[2] / "labels" / self.path.parent.name / f"{self.path.stem}.txt"
         rows = np.array(labels.read_text().split(), float).reshape(-1, 5)
         centre, size = np.hsplit(rows[rows[:, 0] == FACADE_CLASSES.index(name), 1:], 2)
         return np.hstack([centre - size / 2, centre + size / 2]).clip(0, 1)

@@ -110,7 +110,7 @@ def _regions_and_misses(scenes: Sequence[Scene], name: str, target: Target) -> d
     }
 
 
-def _apply(rules: RuleSet, scene: Scene) -> None:
+def apply_rules(rules: RuleSet, scene: Scene) -> None:
     for name, rule in rules.likelihoods.items():
         scene.maps[name] = to_bytes(rule.apply(scene.stack(rule.sources)))
     priors = rules.priors({name: from_bytes(scene.maps[name]) for name in rules.sources}, scene.size)
@@ -140,14 +140,14 @@ def evaluate(
     with tempfile.TemporaryFile() as spool:
         scenes = read_scenes(dataset, primer, needs, spool, progress)
         for scene in scenes:
-            _apply(rules, scene)
+            apply_rules(rules, scene)
         known = set(rules.trained_on.photos)
         unseen = [scene for scene in scenes if scene.checksum not in known]
         unseen = [scene for scene in unseen if scene.split in ("val", "test")] or unseen
         if not unseen:
             blanks = list(blank_scenes(plan.maps, primer, needs, spool))
             for blank in blanks:
-                _apply(rules, blank)
+                apply_rules(rules, blank)
             learn_layers(plan, scenes, blanks, rules.trained_on.seed, progress)
 
     judged, seen = unseen or scenes, [scene for scene in scenes if scene.checksum in known] or scenes

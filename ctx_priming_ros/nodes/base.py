@@ -28,6 +28,7 @@ from ctx_priming_ros.nodes.topics import ALL_OVERRIDES, Input
 from ctx_priming_ros.options import checked
 
 TICK = 0.5  # seconds between looks at the graph; every second one publishes diagnostics
+START_UP = 4.0  # seconds for the other nodes to start and be discovered, before any complaint
 STEADY = Clock(clock_type=ClockType.STEADY_TIME)
 FRAME_INFO = "frame_info"  # each frame's size, for the nodes that do not take its pixels
 
@@ -147,7 +148,7 @@ class PrimingNode(Node, Generic[Options]):
         if self._ticks % 2 == 0:
             if self.pairer:
                 self.health.drop("no partner", self.pairer.take_unpaired())
-            problem = "" if resting else self._problem()
+            problem = "" if resting or self._ticks * TICK < START_UP else self._problem()
             received = {source.name: source.count for source in self.inputs.values()}
             self.health.report(problem, resting or "ok", received, self.details())
 

@@ -75,7 +75,7 @@ class Input:
         verdict, reason = qos_check_compatible(publishers[0].qos_profile, ours)
         if verdict == QoSCompatibility.ERROR:
             return f"QoS on {self.name} does not match its publisher's; check qos_overrides: {reason}"
-        silent = f"{self.name} has a publisher ({publishers[0].node_name}), but nothing arrives"
+        silent = f"{self.name} has a publisher, but nothing arrives"
         if ours.reliability == ReliabilityPolicy.BEST_EFFORT and self._type in (IMAGE, COMPRESSED):
             return (
                 f"{silent}. It is best effort, and Fast DDS loses large frames: make it reliable, "
@@ -85,10 +85,11 @@ class Input:
 
     def _similar(self) -> str:
         kinds = {IMAGE, COMPRESSED} if self._type in (IMAGE, COMPRESSED) else {self._type}
+        own = {publisher.topic_name for publisher in self._node.publishers}
         names = [
             name
             for name, types in self._node.get_topic_names_and_types()
-            if kinds & set(types) and self._node.count_publishers(name)
+            if kinds & set(types) and name not in own and self._node.count_publishers(name)
         ]
         similar = difflib.get_close_matches(self.name, names, 3, 0.3)
         return f"; similar topics: {', '.join(similar)}" if similar else ""

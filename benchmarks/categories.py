@@ -1,0 +1,170 @@
+"""New categories, category against category, a detector as teacher, and the trainer's cost.
+
+Run benchmarks.more_classes first.
+"""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import arguments, command, labelled, table
+from benchmarks.scoring import AT_95, default_regions, measure, priors_of, test_scenes, trained
+from ctx_priming_ros import rules_file
+
+NEW = ("car", "potted plant", "handbag")
+RELATED = ("logo", "window", "door", "pedestrian", "car", "potted plant")
+
+
+def subset(source: Path, target: str, count: int, folder: Path) -> tuple[Path, int]:
+    """Up to `count` training photos that show the target, evenly spread, and how many there are."""
+    document = json.loads((source / "train/labels.json").read_text())
+    category = next(c["id"] for c in document["categories"] if c["name"] == target)
+    shown = sorted(
+        {a["image_id"] for a in document["annotations"] if a["category_id"] == category and not a["iscrowd"]}
+    )
+    ids = {shown[index] for index in np.linspace(0, len(shown) - 1, count).astype(int)}
+    images = [image for image in document["images"] if image["id"] in ids]
+    folder.mkdir()
+    for image in images:
+        shutil.copyfile(source / "train" / image["file_name"], folder / image["file_name"])
+    entries = [a for a in document["annotations"] if a["image_id"] in ids]
+    (folder / "labels.json").write_text(json.dumps(document | {"images": images, "annotations": entries}))
+    return folder, len(ids)
+
+
+def new(data: Path, out: Path, scratch: Path) -> None:
+    def rows() -> Iterator[list[object]]:
+        for target in NEW:
+            folder, count = subset(out / "more_classes", target, 40, scratch / target)
+            seconds, _ = command("train", folder, "--target", target, "--out", folder / "rules.yaml")
+            rules, alone = (
+                rules_file.load(folder / "rules.yaml"),
+                trained(folder, target, sources=["appearance"], radii=[0]),
+            )
+            scenes, others = (test_scenes(out / "more_classes", r) for r in (rules, alone))
+            position = [rules.targets[rules.target_name(None)].position] * len(scenes)
+            aucs = [
+                measure(s, m, target)[0]
+                for s, m in [
+                    (scenes, position),
+                    (others, priors_of(others, alone)),
+                    (scenes, priors_of(scenes, rules)),
+                ]
+            ]
+            objects = sum(len(scene.truth[target].boxes) for scene in scenes)
+            yield [target, count, objects, *aucs, *default_regions(scenes, rules)[1:], f"{seconds:.0f} s"]
+
+    table(
+        [
+            "Category",
+            "Photos",
+            "Test objects",
+            "AUC: position",
+            "appearance",
+            "rules",
+            "Regions keep",
+            "Regions area",
+            "`train`",
+        ],
+        rows(),
+    )
+
+
+def related(data: Path, out: Path, scratch: Path) -> None:
+    def rows() -> Iterator[list[object]]:
+        for target in RELATED:
+            cells = []
+            for source in RELATED:
+                options = {
+                    "boxes": [source],
+                    "sources": [source],
+                    "cues": ["texture"],
+                    "radii": [0, 3, 5, 10, 15, 20],
+                }
+                rules = trained(out / "more_classes", target, **options)
+                scenes = test_scenes(out / "more_classes", rules)
+                cells.append(f"{measure(scenes, priors_of(scenes, rules), target)[0]:.2f}")
+                if source != target:
+                    position = measure(
+                        scenes, [rules.targets[rules.target_name(None)].position] * len(scenes), target
+                    )[0]
+            yield [target, f"{position:.2f}", *cells]
+
+    table(["AUC of this target, from", "position", *RELATED], rows())
+
+
+def taught(data: Path, out: Path, scratch: Path) -> None:
+    from examples.ppocr import TextDetector
+
+    detector, results = TextDetector(), []
+    for name, image, _ in labelled(data / "facades", "train"):
+        results += [
+            {
+                "image_id": Path(name).name,
+                "category_id": 1,
+                "bbox": [*b[:2], *(b[2:] - b[:2])],
+                "score": score,
+            }
+            for b, score in zip(*detector(image), strict=True)
+        ]
+    (scratch / "results.json").write_text(json.dumps(results))
+
+    def rows() -> Iterator[list[object]]:
+        for caption, sources in [
+            ("chosen by the trainer", []),
+            ("appearance only", ["--sources", "appearance"]),
+        ]:
+            flags = ["--detections", scratch / "results.json", "--target", "logo", *sources]
+            command("train", data / "facades/images/train", *flags, "--out", scratch / "taught.yaml")
+            rules = rules_file.load(scratch / "taught.yaml")
+            scenes = test_scenes(data / "facades", rules)
+            figures = measure(scenes, priors_of(scenes, rules), "logo")
+            yield [
+                f"{caption}: {', '.join(rules.sources)}",
+                figures[0],
+                figures[AT_95],
+                *default_regions(scenes, rules)[1:],
+            ]
+
+    table(["Taught by PP-OCR; sources", "AUC", "Area at 95%", "Regions keep", "Regions area"], rows())
+
+
+def cost(data: Path, out: Path, scratch: Path) -> None:
+    facades, rules = data / "facades", scratch / "rules.yaml"
+    few, _ = subset(out / "more_classes", "window", 36, scratch / "few")
+    runs = {
+        "train, 357 photos, the paper's texture chain": (
+            "train",
+            facades,
+            "--target",
+            "logo",
+            "--cues",
+            "texture",
+            "--sources",
+            "pedestrian,window",
+        ),
+        "train, 36 photos": ("train", few, "--target", "window"),
+        "train, 357 photos": ("train", facades, "--target", "window"),
+        "train, 3,570 photos (those, ten times)": ("train", *[facades] * 10, "--target", "window"),
+    }
+    rows = [[name, *(f"{n:.0f}" for n in command(*run, "--out", rules))] for name, run in runs.items()]
+    rows.append(
+        [
+            "evaluate, 467 photos",
+            *(f"{n:.0f}" for n in command("evaluate", facades, "--rules", "logo_texture", "--out", scratch)),
+        ]
+    )
+    table(["Command", "Seconds", "Peak MB"], rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (new, related, taught, cost)}
+    chosen = arguments(__doc__, list(parts))
+    for part in chosen.only:
+        with tempfile.TemporaryDirectory() as temporary:
+            parts[part](chosen.data, chosen.out, Path(temporary))

@@ -1,0 +1,136 @@
+"""Recall against time for PP-OCR's text detector: with the prior, and with what one would try instead.
+
+Needs `pip install rapidocr onnxruntime sahi`.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+from sahi.slicing import get_slice_bboxes
+
+from benchmarks.common import arguments, labelled, saliency, table
+from benchmarks.scoring import average_precision, judge
+from ctx_priming_ros import Primer, rules_file
+from ctx_priming_ros.core.grid import resample, size_of
+from ctx_priming_ros.core.packing import pack
+from ctx_priming_ros.core.regions import Calibration
+from examples.ppocr import TextDetector
+
+Found = tuple[np.ndarray, np.ndarray]
+ANYWHERE = Calibration((1.0,), (0.0,), 1.0, 1.0, 0)  # the budget alone decides
+FULL, OURS = ("Full frame", ""), "Prior"
+detector = TextDetector()
+
+
+def shrunk(factor: float, image: np.ndarray) -> Found:
+    boxes, scores = detector(cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA))
+    return boxes / factor, scores
+
+
+def crop(image: np.ndarray, x0: int, y0: int, x1: int, y1: int) -> Found:
+    boxes, scores = detector(image[y0:y1, x0:x1])
+    return boxes + np.array([x0, y0] * 2), scores
+
+
+def band(rows: np.ndarray, share: float, image: np.ndarray) -> Found:
+    """The band of this height that held the most signs in training."""
+    width, height = size_of(image)
+    tall = round(share * height)
+    top = int(np.convolve(cv2.resize(rows, (1, height)).ravel(), np.ones(tall), "valid").argmax())
+    return crop(image, 0, top, width, top + tall)
+
+
+def salient(budget: float, image: np.ndarray) -> Found:
+    """OpenCV's saliency, through this package's regions and packing."""
+    regions = ANYWHERE.regions(resample(saliency(image), (64, 64)), size_of(image), 1, budget)
+    if not len(regions):
+        return np.zeros((0, 4)), np.zeros(0)
+    layout = pack(regions, size_of(image))
+    boxes, scores = detector(layout.render(image))
+    boxes, kept = layout.to_camera(boxes)
+    return boxes, scores[kept]
+
+
+def tiled(image: np.ndarray) -> Found:
+    """SAHI's slices. Merging its duplicates is left out, which favours it in time and costs no recall."""
+    slices = get_slice_bboxes(*image.shape[:2], 512, 512, overlap_height_ratio=0.2, overlap_width_ratio=0.2)
+    boxes, scores = zip(*(crop(image, *box) for box in slices), strict=True)
+    return np.concatenate(boxes), np.concatenate(scores)
+
+
+def primed(primer: Primer, recall: float, image: np.ndarray) -> Found:
+    return primer.prime(image).detect(detector, image, recall)
+
+
+def methods() -> dict[tuple[str, str], Callable[[np.ndarray], Found]]:
+    primer, quick = Primer.load(), Primer.load(backend="onnxruntime")
+    rows = rules_file.load("logo_texture").targets["logo"].position.mean(1, keepdims=True)
+    return {
+        FULL: detector,
+        **{(OURS, f"recall {r}"): partial(primed, primer, r) for r in (0.6, 0.8, 0.9, 0.95, 0.98)},
+        (f"{OURS}, onnxruntime", "recall 0.95"): partial(primed, quick, 0.95),
+        **{("Shrunk", f"to {f}"): partial(shrunk, f) for f in (0.25, 0.35, 0.5, 0.7)},
+        **{("Fixed band", f"{s} high"): partial(band, rows, s) for s in (0.1, 0.25, 0.5)},
+        **{("Saliency", f"budget {b}"): partial(salient, b) for b in (0.1, 0.25, 0.5)},
+        ("SAHI tiles", "512 px"): tiled,
+    }
+
+
+def compare(folder: Path, axes: object) -> None:
+    primer, ways = Primer.load(), methods()
+    seconds, verdicts, signs, photos = defaultdict(float), defaultdict(list), 0, 0
+    for _, image, truth in labelled(folder, "test"):
+        signs, photos = signs + len(truth), photos + 1
+        for key, method in ways.items():
+            start = time.perf_counter()
+            boxes, scores = method(image)
+            seconds[key] += time.perf_counter() - start
+            verdicts[key] += judge(truth, boxes, scores)
+            if key == FULL:
+                start, prior = time.perf_counter(), primer.prime(image)
+                seconds["prime"] += time.perf_counter() - start
+                verdicts["rescored"] += judge(truth, boxes, prior.rescore(boxes, scores))
+    points = {
+        key: (seconds[key] / photos * 1e3, sum(hit for _, hit in verdicts[key]) / signs) for key in ways
+    }
+    table(
+        [folder.name, "ms a photo", "Speed-up", "Recall", "False alarms"],
+        (
+            [
+                " ".join(key),
+                f"{ms:.0f}",
+                f"{points[FULL][0] / ms:.1f}",
+                recall,
+                sum(not hit for _, hit in verdicts[key]),
+            ]
+            for key, (ms, recall) in points.items()
+        ),
+    )
+    print(f"The prior costs {seconds['prime'] / seconds[FULL]:.3f} of the full frame")
+    print(
+        f"AP {average_precision(verdicts[FULL], signs):.3f}, rescored {average_precision(verdicts['rescored'], signs):.3f}"
+    )
+    for family in dict.fromkeys(family for family, _ in ways):
+        line = [point for key, point in points.items() if key[0] == family]
+        axes.plot(*zip(*line, strict=True), "o-", label=family, linewidth=3 if family == OURS else 1.2)
+    axes.set(
+        title=folder.name, xscale="log", xlabel="Milliseconds a photo, everything included", ylim=(0, 1.02)
+    )
+    axes.set_xticks([10, 20, 50, 100, 200], ["10", "20", "50", "100", "200"])
+    axes.tick_params(which="minor", labelbottom=False)
+    axes.grid(alpha=0.25)
+
+
+if __name__ == "__main__":
+    chosen, figure = arguments(__doc__, ["facades", "streets"]), Figure((10, 4), layout="constrained")
+    for name, plot in zip(chosen.only, figure.subplots(1, 2, sharey=True), strict=False):
+        compare(chosen.data / name, plot)
+    figure.axes[0].set_ylabel("Share of the signs found")
+    figure.axes[0].legend(loc="lower right")
+    figure.savefig(chosen.out / "recall_time.png", dpi=100)

@@ -1,0 +1,59 @@
+"""Runs `likelihood` and `prior` on two hosts: network namespaces joined only to each other. Needs root."""
+
+import os
+import subprocess
+import sys
+
+from ctx_priming_ros.graph import Process, dds_environment
+
+LISTENER = """
+import time, rclpy
+from sensor_msgs.msg import Image
+rclpy.init()
+node, priors = rclpy.create_node("listener"), []
+node.create_subscription(Image, "logo_prior", priors.append, 10)
+end = time.monotonic() + 40
+while len(priors) < 100 and time.monotonic() < end:
+    rclpy.spin_once(node, timeout_sec=0.2)
+print(len(priors), "priors on the second host")
+raise SystemExit(len(priors) < 100)
+"""
+HOSTS = [f"priming{os.getpid()}{side}" for side in "ab"]
+
+
+def ip(line: str) -> None:
+    subprocess.run(["ip", *line.split()], check=True)
+
+
+def on(host: str, command: list[str]) -> subprocess.Popen:
+    environment = {**os.environ, **dds_environment(), "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
+    environment.pop("ROS_LOCALHOST_ONLY", None)
+    return subprocess.Popen(["ip", "netns", "exec", host, *command], env=environment)
+
+
+def main() -> int:
+    processes = []
+    try:
+        for host in HOSTS:
+            ip(f"netns add {host}")
+        ip(f"link add link0 netns {HOSTS[0]} type veth peer name link0 netns {HOSTS[1]}")
+        for number, host in enumerate(HOSTS, 1):
+            for line in (f"addr add 192.0.2.{number}/24 dev link0", "link set link0 up", "link set lo up"):
+                ip(f"-n {host} {line}")
+        processes.append(on(HOSTS[0], Process("source").command()))
+        for host, node in zip(HOSTS, ("likelihood", "prior"), strict=True):
+            processes.append(on(host, Process(node, {"rules": "logo"}).command()))
+        status = on(HOSTS[1], [sys.executable, "-c", LISTENER]).wait()
+        counter = ["ip", "netns", "exec", HOSTS[1], "cat", "/sys/class/net/link0/statistics/rx_bytes"]
+        print(f"{int(subprocess.check_output(counter)) / 1e6:.1f} MB crossed the link")
+        return status
+    finally:
+        for process in processes:
+            process.terminate()
+            process.wait()
+        for host in HOSTS:
+            subprocess.run(["ip", "netns", "delete", host], check=False)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
