@@ -51,7 +51,7 @@ def salient(budget: float, image: np.ndarray) -> Found:
     regions = ANYWHERE.regions(resample(saliency(image), (64, 64)), size_of(image), 1, budget)
     if not len(regions):
         return np.zeros((0, 4)), np.zeros(0)
-    layout = pack(regions, size_of(image))
+    layout = pack(regions, size_of(image), fade=max(image.shape) / 64)
     boxes, scores = detector(layout.render(image))
     boxes, kept = layout.to_camera(boxes)
     return boxes, scores[kept]

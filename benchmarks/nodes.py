@@ -30,12 +30,9 @@ rclpy.spin(node)
 """
 
 
-def usage(pid: int) -> tuple[float, float]:
-    """A process's CPU seconds and resident megabytes."""
+def cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"), int(fields[21]) * os.sysconf(
-        "SC_PAGE_SIZE"
-    ) / 1e6
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def stream(ros: Ros, message: Image, rate: float, seconds: float) -> tuple[int, np.ndarray]:
@@ -96,11 +93,11 @@ def idle(_: Path) -> None:
     with Ros() as ros:
         nodes = ros.launch(without=(), detector="focus")
         ros.spin(6)
-        before = {name: usage(node.process.pid)[0] for name, node in nodes.items()}
+        before = {name: cpu_seconds(node.process.pid) for name, node in nodes.items()}
         ros.spin(30)
         table(
             ["Idle node", "% of a core"],
-            ([n, f"{(usage(p.process.pid)[0] - before[n]) / 0.3:.1f}"] for n, p in nodes.items()),
+            ([n, f"{(cpu_seconds(p.process.pid) - before[n]) / 0.3:.1f}"] for n, p in nodes.items()),
         )
 
 

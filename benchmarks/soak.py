@@ -16,10 +16,16 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from benchmarks.common import table
-from benchmarks.nodes import usage
 from ctx_priming_ros.core.street import street
+from ctx_priming_ros.graph import DDS_VARIABLES, dds_environment
 
 RATE, LOOP = 10, 150  # frames a second; frames before the stamps jump back
+
+
+def megabytes(pid: int) -> list[float]:
+    """Resident, and proportional: a page that n processes share counts 1/n."""
+    sizes = dict(line.split()[:2] for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
+    return [int(sizes[key]) / 1024 for key in ("Rss:", "Pss:")]
 
 
 def soak(ros: Ros, minutes: float) -> None:
@@ -73,7 +79,7 @@ def soak(ros: Ros, minutes: float) -> None:
             camera = ros.publisher("image", qos=BEST_EFFORT if step // (120 * RATE) % 2 == 0 else 2)
         if step % (5 * RATE) == 0:
             for name, node in steady.items():
-                memory[name].append(usage(node.process.pid)[1])
+                memory[name].append(megabytes(node.process.pid))
 
     end = time.monotonic()
     print(
@@ -84,9 +90,9 @@ def soak(ros: Ros, minutes: float) -> None:
         ([t, len(times), f"{np.diff([*times, end]).max():.1f}"] for t, times in arrivals.items()),
     )
     table(
-        ["Node", *(f"Peak MB, quarter {n}" for n in (1, 2, 3, 4))],
+        ["Node", *(f"Peak RSS, PSS (MB): quarter {n}" for n in (1, 2, 3, 4))],
         (
-            [name, *(f"{part.max():.0f}" for part in np.array_split(sizes, 4))]
+            [name, *("{:.0f}, {:.0f}".format(*part.max(0)) for part in np.array_split(sizes, 4))]
             for name, sizes in memory.items()
         ),
     )
@@ -95,5 +101,8 @@ def soak(ros: Ros, minutes: float) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
+    os.environ.update(dds_environment("source"))  # this process is the camera
     with Ros() as running:
+        for name in DDS_VARIABLES:
+            os.environ.pop(name, None)
         soak(running, parser.parse_args().minutes)

@@ -26,7 +26,7 @@ def ip(line: str) -> None:
 
 
 def on(host: str, command: list[str]) -> subprocess.Popen:
-    environment = {**os.environ, **dds_environment(), "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
+    environment = {**os.environ, **dds_environment(""), "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
     environment.pop("ROS_LOCALHOST_ONLY", None)
     return subprocess.Popen(["ip", "netns", "exec", host, *command], env=environment)
 

@@ -13,7 +13,8 @@ from ctx_priming_ros.core.rule_set import prior_name
 from ctx_priming_ros.options import NODE_OPTIONS, checked, split_names
 
 PACKAGE = "ctx_priming_ros"
-DDS_PROFILE = rules_file.SHIPPED / "fastdds_large_images.xml"
+CAMERA_PROFILE = rules_file.SHIPPED / "fastdds_large_images.xml"
+NODE_PROFILE = rules_file.SHIPPED / "fastdds_nodes.xml"
 DETECTORS = ("none", "focus", "rescore")
 ARGUMENTS = {  # name: default, description. An empty default leaves the choice to params_file.
     "image": ("image", "The camera's topic."),
@@ -62,11 +63,11 @@ class Process:
         return command
 
 
-def dds_environment(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
-    """What to add to the environment so that large best-effort frames arrive."""
+def dds_environment(executable: str, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """What to add to a node's environment so that large best-effort frames arrive."""
     if any(environment.get(name) for name in DDS_VARIABLES) or environment.get("ROS_LOCALHOST_ONLY") == "1":
         return {}
-    return {DDS_VARIABLES[0]: str(DDS_PROFILE)}
+    return {DDS_VARIABLES[0]: str(CAMERA_PROFILE if executable == "source" else NODE_PROFILE)}
 
 
 def _switch(arguments: Mapping[str, str], name: str) -> bool:

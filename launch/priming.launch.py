@@ -24,7 +24,7 @@ def nodes(context: LaunchContext) -> list[Node]:
             ],
             remappings=list(process.remappings.items()),
             arguments=list(process.arguments),
-            additional_env=dds_environment(),
+            additional_env=dds_environment(process.executable),
             respawn=process.respawn,
             respawn_delay=1.0,
             output="screen",

@@ -46,8 +46,10 @@ def test_a_mistake_is_refused_before_anything_starts(arguments):
 
 
 def test_a_users_own_dds_profile_is_respected():
-    assert graph.dds_environment({}) == {"FASTRTPS_DEFAULT_PROFILES_FILE": str(graph.DDS_PROFILE)}
-    assert graph.dds_environment({"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml"}) == {}
+    assert graph.dds_environment("source", {}) == {
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(graph.CAMERA_PROFILE)
+    }
+    assert graph.dds_environment("prior", {"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml"}) == {}
 
 
 def test_rviz_shows_topics_that_the_default_graph_publishes():

@@ -14,9 +14,10 @@ PRIOR_MARGIN = 0.5 / 255  # as fine as a published prior is
 
 
 def box_odds(prior: np.ndarray, boxes_xyxy: np.ndarray, size: Size) -> np.ndarray:
-    """The mean log-odds of the prior in each box; NaN for a box with no part on the image."""
+    """The mean log-odds of the prior in the middle of each box; NaN for a box with no part on the image."""
     boxes = clipped(boxes_xyxy, size)
-    return np.where(areas(boxes) > 0, logit(probe(prior, boxes, size), PRIOR_MARGIN).mean(1), np.nan)
+    middles = boxes + np.array([0.3, 0.3, -0.3, -0.3]) * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    return np.where(areas(boxes) > 0, logit(probe(prior, middles, size), PRIOR_MARGIN).mean(1), np.nan)
 
 
 @dataclass(frozen=True)

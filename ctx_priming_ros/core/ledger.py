@@ -1,5 +1,6 @@
 """Remembers what was sent to a detector whose answers come late, or not at all."""
 
+import math
 from collections import OrderedDict
 from typing import Any, NamedTuple
 
@@ -21,12 +22,17 @@ class Ledger:
         self._count = 0
         self._whole_time: float | None = None
         self._awaited: int | None = None  # the first whole frame that is still unanswered
-        self._insist = False
+        self._insist_until: float | None = -math.inf  # None: from the next frame on
 
     def whole_is_due(self, now: float, interval: float) -> bool:
-        """At each interval, and again and again once the detector is seen to have dropped one."""
+        """At each interval, and again and again once the detector is seen to have dropped one.
+
+        That lasts half an interval at most, in case whole frames never get through.
+        """
+        if self._insist_until is None:
+            self._insist_until = now + interval / 2
         return interval > 0 and (
-            self._insist or self._whole_time is None or now - self._whole_time >= interval
+            now < self._insist_until or self._whole_time is None or now - self._whole_time >= interval
         )
 
     def record(self, stamp: int, layout: Layout, header: Any, whole: bool, now: float) -> None:
@@ -44,6 +50,5 @@ class Ledger:
     def answer(self, stamp: int) -> Sent | None:
         sent = self._sent.get(stamp)
         if sent and self._awaited and sent.number >= self._awaited:
-            self._insist = not sent.whole
-            self._awaited = None if sent.whole else self._awaited
+            self._insist_until, self._awaited = -math.inf if sent.whole else None, None
         return sent

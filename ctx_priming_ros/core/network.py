@@ -41,6 +41,9 @@ class Network:
             planes = np.asarray(cv2.split(image), np.float32)
             return [output[0] for output in run(planes[None])]
 
+        channels = [len(output) for output in forward(np.zeros((2 * STRIDE, 2 * STRIDE, 3), np.uint8))]
+        if (channels[0], sum(channels[1:])) != (len(self.likelihoods), self.embedding):
+            raise RulesError("rule_set.network: `likelihoods` and `embedding` do not describe this network")
         return forward
 
     def _opencv(self) -> Runner:

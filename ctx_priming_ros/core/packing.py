@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import check_size
-from ctx_priming_ros.core.grid import Size, shrink
+from ctx_priming_ros.core.grid import Size, shrink, size_of
 
-GAP = 8  # pixels of plain grey between tiles
+GAP = 4  # pixels of plain grey between tiles
 GREY = 114  # the padding that most detectors were trained with
 MULTIPLE = 32  # detectors pad their input to this anyway
-DEFAULT_THICKNESS = 96
+DEFAULT_THICKNESS = 48
 MOST_SHRINK = 0.5
+LEAST_SIDE = 800  # no region is shown coarser than it would be in a frame this many pixels long
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +23,35 @@ class Layout:
     size: Size  # of the canvas
     regions: np.ndarray  # (N, 4) xyxy in the camera's pixels
     tiles: np.ndarray  # (N, 4) xyxy on the canvas
+    fade: float = 0  # camera pixels of padding at a region's edge
 
     def render(self, image: np.ndarray) -> np.ndarray:
+        """The canvas. Each tile's padding fades to grey, because detectors miss objects among hard seams."""
         canvas = np.full((self.size[1], self.size[0], *image.shape[2:]), GREY, image.dtype)
         for (x0, y0, x1, y1), (u0, v0, u1, v1) in zip(
             self.regions.tolist(), self.tiles.tolist(), strict=True
         ):
-            tile = canvas[v0:v1, u0:u1]
-            tile[:] = shrink(image[y0:y1, x0:x1], (u1 - u0, v1 - v0)).reshape(tile.shape)
+            crop, tile, scale = image[y0:y1, x0:x1], canvas[v0:v1, u0:u1], (u1 - u0) / (x1 - x0)
+            sharp = scale >= MOST_SHRINK
+            resized = (
+                cv2.resize(crop, size_of(tile), interpolation=cv2.INTER_CUBIC)
+                if sharp
+                else shrink(crop, size_of(tile))
+            )
+            tile[:] = resized.reshape(tile.shape)
+            width, turned = min(int(self.fade * scale), min(size_of(tile)) // 2), tile.swapaxes(0, 1)
+            ramp = (np.arange(1, width + 1, dtype=np.float32) / (width + 1)).reshape(
+                -1, *[1] * (tile.ndim - 1)
+            )
+            # Where the frame ends there is no padding, and an object may reach the edge.
+            for side, padded in [
+                (tile, y0),
+                (tile[::-1], len(image) - y1),
+                (turned, x0),
+                (turned[::-1], image.shape[1] - x1),
+            ]:
+                if padded:
+                    side[:width] = side[:width] * ramp + GREY * (1 - ramp)
         return canvas
 
     def to_camera(self, boxes_xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,40 +101,46 @@ def _scaled(sizes: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
     return np.asarray(np.round(sizes * scale).clip(1), int)
 
 
-def _pack_fixed(regions: np.ndarray, size: Size, canvas: Size) -> Layout:
+def _pack_fixed(regions: np.ndarray, size: Size, canvas: Size, fade: float) -> Layout:
     sizes = regions[:, 2:] - regions[:, :2]
     scale = min(1.0, *(canvas / sizes.max(0)), np.sqrt(canvas[0] * canvas[1] / areas(regions).sum()))
     while scale == 1 or scale > min(np.divide(canvas, size)):  # below that, the whole frame is sharper
         tiles = _place(_scaled(sizes, scale), canvas[0])
         if tiles[:, 3].max() <= canvas[1]:
-            return Layout(canvas, regions, tiles)
+            return Layout(canvas, regions, tiles, fade)
         scale *= 0.92
     return whole(size, canvas)
 
 
 def pack(
-    regions: np.ndarray, size: Size, canvas: Size | None = None, thickness: int = DEFAULT_THICKNESS
+    regions: np.ndarray,
+    size: Size,
+    canvas: Size | None = None,
+    thickness: int = DEFAULT_THICKNESS,
+    fade: float = 0,
 ) -> Layout:
     """Lay out one or more regions of a frame of this size.
 
     Without a `canvas`, the result is as small as can be: a region whose shorter side exceeds
-    `thickness` pixels is shrunk towards that, by half at most (0 shrinks none). With one, regions keep
+    `thickness` pixels is shrunk towards that, within MOST_SHRINK and LEAST_SIDE
+    (0 shrinks none). With one, regions keep
     their resolution if they fit, and shrink together if not. Where packing gains nothing, the
     layout is the whole frame.
     """
     if thickness < 0:
         raise PrimingError(f"thickness must be 0 or more pixels, not {thickness}")
     if canvas:
-        return _pack_fixed(regions, size, check_size(*canvas))
+        return _pack_fixed(regions, size, check_size(*canvas), fade)
     sizes = regions[:, 2:] - regions[:, :2]
     if thickness:
-        sizes = _scaled(sizes, (thickness / sizes.min(1, keepdims=True)).clip(MOST_SHRINK, 1))
+        least = min(max(MOST_SHRINK, LEAST_SIDE / max(size)), 1)
+        sizes = _scaled(sizes, (thickness / sizes.min(1, keepdims=True)).clip(least, 1))
     widest, square = sizes[:, 0].max(), np.sqrt((sizes + GAP).prod(1).sum())
     widths = {_rounded_up(max(widest, square * factor)) for factor in (0.7, 1, 1.25, 1.5, 2)}
     layouts = [whole(size)]
     for width in sorted(widths | {_rounded_up(widest) + MULTIPLE * more for more in (1, 2, 4)}):
         tiles = _place(sizes, width)
         layouts.append(
-            Layout((_rounded_up(tiles[:, 2].max()), _rounded_up(tiles[:, 3].max())), regions, tiles)
+            Layout((_rounded_up(tiles[:, 2].max()), _rounded_up(tiles[:, 3].max())), regions, tiles, fade)
         )
     return min(layouts, key=lambda layout: layout.size[0] * layout.size[1])

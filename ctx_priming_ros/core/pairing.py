@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-MAX_BYTES = 50_000_000  # held for one input, beyond its two newest messages
+MAX_BYTES = 25_000_000  # held for one input, beyond its two newest messages
 
 
 class _Entry(NamedTuple):

@@ -10,7 +10,7 @@ from ctx_priming_ros.core.boxes import as_detections
 from ctx_priming_ros.core.errors import FrameError, PrimingError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.core.packing import DEFAULT_THICKNESS, pack
+from ctx_priming_ros.core.packing import DEFAULT_THICKNESS, Layout, pack
 from ctx_priming_ros.core.regions import DEFAULT_RECALL
 from ctx_priming_ros.core.rule_set import Target
 
@@ -30,6 +30,13 @@ class Prior:
         They never overlap, and together cover at most `budget` of the image.
         """
         return self.target.calibration.regions(self.map, self.size, recall, budget)
+
+    def layout(
+        self, regions: np.ndarray, canvas: Size | None = None, thickness: int = DEFAULT_THICKNESS
+    ) -> Layout:
+        """Where one or more of this prior's regions go in the packed image."""
+        padding = self.target.calibration.margin * max(self.size) / max(self.map.shape)
+        return pack(regions, self.size, canvas, thickness, padding)
 
     def detect(
         self,
@@ -51,7 +58,7 @@ class Prior:
         regions = self.regions(recall, budget)
         if not len(regions):
             return as_detections([], [])
-        layout = pack(regions, size, canvas, thickness)
+        layout = self.layout(regions, canvas, thickness)
         found_boxes, found_scores, *rest = detector(layout.render(image))
         boxes, scores = as_detections(found_boxes, found_scores)
         boxes, kept = layout.to_camera(boxes)

@@ -15,11 +15,11 @@ from ctx_priming_ros.core.rule import logit
 from ctx_priming_ros.learning.scenes import Scene
 
 RECALLS = (0.05, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 1.0)
-MARGIN = 1 / 3  # cells
+MARGIN = 2 / 3  # cells
 OUTLINED = 0.75  # at the outline's level, this share of the targets is at least half covered
 SATURATED = 190  # an 8-bit level
 UNFITTED_WEIGHT = 0.5
-MAX_WEIGHT = 4.0
+MAX_WEIGHT = 2.0  # beyond this the detector's own score would hardly count
 MIN_DETECTIONS = 10  # of true and of false ones, to fit a weight
 
 

@@ -45,7 +45,7 @@ def paper_accuracy(scenes: Sequence[Scene], target: Target, splits: int, progres
     rates = []
     for _ in tqdm(range(splits), "Random splits", leave=False, disable=not progress):
         learn, test = np.array_split(rng.permutation(len(truth)), 2)
-        weights, bias = fit_svm(features[learn], truth[learn], target.rule.svm_c)
+        weights, bias = fit_svm(features[learn], truth[learn], target.rule.rings, target.rule.svm_c)
         right = (features[test] @ weights + bias > 0) == truth[test]
         rates.append([right.mean(), right[truth[test]].mean(), right[~truth[test]].mean()])
     accuracy, positives, negatives = np.mean(rates, 0)

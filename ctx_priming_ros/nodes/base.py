@@ -1,7 +1,9 @@
 """What every node shares: parameters, topics, the watchdog, and a clean start and end."""
 
+import ctypes
 import math
 import signal
+import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
@@ -29,6 +31,7 @@ from ctx_priming_ros.options import checked
 
 TICK = 0.5  # seconds between looks at the graph; every second one publishes diagnostics
 START_UP = 4.0  # seconds for the other nodes to start and be discovered, before any complaint
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 STEADY = Clock(clock_type=ClockType.STEADY_TIME)
 FRAME_INFO = "frame_info"  # each frame's size, for the nodes that do not take its pixels
 
@@ -179,12 +182,20 @@ class PrimingNode(Node, Generic[Options]):
         )
 
 
+def _reuse_frame_buffers() -> None:
+    """glibc hands a freed frame back to the kernel, and faulting it in again doubles a hop's latency."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)  # the most that it accepts
+        mallopt(M_TRIM_THRESHOLD, 64 << 20)
+
+
 def spin(make: Callable[[], PrimingNode[Any]]) -> int:
     """Run a node on one thread. A signal ends it between two callbacks, never in mid-publish."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda caught, _: signals.append(caught))
     cv2.setNumThreads(1)
+    _reuse_frame_buffers()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node, executor = make(), SingleThreadedExecutor()

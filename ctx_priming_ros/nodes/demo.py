@@ -41,10 +41,11 @@ def main() -> int:
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(60 + os.getpid() % 40))
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    os.environ.update(graph.dds_environment())
 
     plan = graph.plan({"demo": "true", "source": arguments.source})
-    processes = [subprocess.Popen(process.command()) for process in plan]
+    processes = [
+        subprocess.Popen(p.command(), env={**os.environ, **graph.dds_environment(p.executable)}) for p in plan
+    ]
     try:
         overlays = _watch(processes)
     finally:

@@ -86,38 +86,38 @@ class FocusNode(RuledNode[FocusOptions]):
         if self._newest and (self._overdue() or not self.options.enabled):
             self._guarded(next(iter(self.inputs)), lambda arrival: self._send(arrival, None), self._newest)
 
-    def _send(self, arrival: _Arrival, prior: np.ndarray | None) -> None:
+    def _send(self, arrival: _Arrival, values: np.ndarray | None) -> None:
         frame, header, options = arrival.frame, arrival.header, self.options
         arrival.frame = None
         if not frame or arrival.time < self._sent_until or not self.take_turn(options.max_rate):
             return
         self._sent_until, stamp = arrival.time, stamp_of(header)
-        regions, scores = np.array([[0, 0, *frame.size]]), np.ones(1)
-        if prior is not None:
-            prior = self._smoother.update(prior, stamp / 1e9, options.smoothing)
-            regions = Prior(prior, frame.size, self.target).regions(options.recall, options.budget)
-            scores = probe(prior, regions, frame.size).max(1)
+        prior, regions, scores = None, np.array([[0, 0, *frame.size]]), np.ones(1)
+        if values is not None:
+            prior = Prior(
+                self._smoother.update(values, stamp / 1e9, options.smoothing), frame.size, self.target
+            )
+            regions = prior.regions(options.recall, options.budget)
+            scores = probe(prior.map, regions, frame.size).max(1)
         self._area = areas(regions).sum() / np.prod(frame.size)
         self.outputs["regions"].publish(boxes_message(regions, scores, self.target.label, header))
         self.done(header)
 
+        # Answers to frames of one stamp cannot be told apart, so such frames all go out whole.
         latest = self._ledger.latest()
-        if latest and latest[0] == stamp and (latest[1].whole or stamp == 0):
-            prior = None  # answers to frames of one stamp cannot be told apart, so all keep one layout
-        whole = (
-            prior is None
-            or stamp == 0
-            or self._ledger.whole_is_due(arrival.time, options.full_frame_interval)
-        )
-        if not whole and not len(regions):
+        ambiguous = stamp == 0 or (latest and latest[0] == stamp and latest[1].whole)
+        if ambiguous or self._ledger.whole_is_due(arrival.time, options.full_frame_interval):
+            prior = None
+        if prior and not len(regions):
             self.outputs["detections"].publish(self._boxes(header=header))
         elif self.listened_to("focus/image"):
-            if whole:
-                layout = packing.whole(frame.size, self._canvas)
-            else:
-                layout = packing.pack(regions, frame.size, self._canvas, options.thickness)
+            layout = (
+                prior.layout(regions, self._canvas, options.thickness)
+                if prior
+                else packing.whole(frame.size, self._canvas)
+            )
             self.outputs["focus/image"].publish(image_message(layout.render(frame.bgr(frame.size)), header))
-            self._ledger.record(stamp, layout, header, whole, arrival.time)
+            self._ledger.record(stamp, layout, header, not prior, arrival.time)
             self._unanswered_since = min(self._unanswered_since, arrival.time)
 
     def _on_detections(self, message: Any) -> None:

@@ -101,9 +101,10 @@ class Ros:
         return "".join(running.log for running in self.started)
 
     def run(self, command, **variables):
+        profile = graph.dds_environment("source" if "ctx_priming_ros.nodes.source" in command else "")
         environment = {
             **os.environ,
-            **graph.dds_environment(),
+            **profile,
             "ROS_DOMAIN_ID": str(self.domain),
             **variables,
         }
