@@ -14,7 +14,8 @@ $(VENV)/.setup: scripts/setup.sh scripts/requirements/$(WHEELS).txt
 	touch $@
 
 $(VENV)/.test: $(VENV)/.setup scripts/requirements/test.txt
-	$(PYTHON) -m pip install -q -r scripts/requirements/test.txt "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
+	$(PYTHON) -m pip install -q -r scripts/requirements/test.txt colcon-ros colcon-bash colcon-recursive-crawl \
+		"numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
 	scripts/build_vision_msgs.sh $(VENV)
 	touch $@
 

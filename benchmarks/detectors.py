@@ -113,9 +113,8 @@ def compare(folder: Path, axes: object) -> None:
         ),
     )
     print(f"The prior costs {seconds['prime'] / seconds[FULL]:.3f} of the full frame")
-    print(
-        f"AP {average_precision(verdicts[FULL], signs):.3f}, rescored {average_precision(verdicts['rescored'], signs):.3f}"
-    )
+    before, after = (average_precision(verdicts[key], signs) for key in (FULL, "rescored"))
+    print(f"AP {before:.3f}, rescored {after:.3f}")
     for family in dict.fromkeys(family for family, _ in ways):
         line = [point for key, point in points.items() if key[0] == family]
         axes.plot(*zip(*line, strict=True), "o-", label=family, linewidth=3 if family == OURS else 1.2)

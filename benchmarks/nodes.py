@@ -71,7 +71,8 @@ def latency(data: Path) -> None:
     prime = milliseconds(lambda: primer.prime(pixels), repeats=200)[0]
     sent, times = through_graph(image(pixels), 30, 60)
     print(
-        f"1080p at 30 Hz: {len(times)} of {sent} delivered; median {np.median(times):.1f} ms, 99% {np.quantile(times, 0.99):.1f} ms"
+        f"1080p at 30 Hz: {len(times)} of {sent} delivered; "
+        f"median {np.median(times):.1f} ms, 99% {np.quantile(times, 0.99):.1f} ms"
     )
     print(f"prime {prime:.1f} ms + one-way hop {hop:.1f} ms: ratio {np.median(times) / (prime + hop):.2f}")
 
@@ -82,10 +83,12 @@ def overload(data: Path) -> None:
     sent, times = through_graph(message, 3 * capacity, seconds)
     first, last = (np.median(part) for part in np.array_split(times, 4)[::3])
     print(
-        f"VGA capacity {capacity:.0f} Hz ({1e3 / capacity:.1f} ms a frame); offered {sent / seconds:.0f} Hz, gave {len(times) / seconds:.0f} Hz"
+        f"VGA capacity {capacity:.0f} Hz ({1e3 / capacity:.1f} ms a frame); "
+        f"offered {sent / seconds:.0f} Hz, gave {len(times) / seconds:.0f} Hz"
     )
     print(
-        f"Median latency {first:.1f} ms in the first quarter, {last:.1f} ms in the last; 99% {np.quantile(times, 0.99):.1f} ms"
+        f"Median latency {first:.1f} ms in the first quarter, {last:.1f} ms in the last; "
+        f"99% {np.quantile(times, 0.99):.1f} ms"
     )
 
 

@@ -83,7 +83,8 @@ def soak(ros: Ros, minutes: float) -> None:
 
     end = time.monotonic()
     print(
-        f"{(end - start) / 60:.0f} minutes, {kills} kills; crashes: {sum(n.process.poll() is not None for n in [*steady.values(), *victims])}"
+        f"{(end - start) / 60:.0f} minutes, {kills} kills; "
+        f"crashes: {sum(n.process.poll() is not None for n in [*steady.values(), *victims])}"
     )
     table(
         ["Topic", "Messages", "Longest gap (s)"],

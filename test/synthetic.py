@@ -103,7 +103,8 @@ def write_voc(folder, photos):
     write_photos(folder / "JPEGImages", photos)
     for number, (_, boxes) in enumerate(photos):
         objects = "".join(
-            f"<object><name>{name}</name><difficult>0</difficult><bndbox><xmin>{x0 + 1}</xmin><ymin>{y0 + 1}</ymin>"
+            f"<object><name>{name}</name><difficult>0</difficult>"
+            f"<bndbox><xmin>{x0 + 1}</xmin><ymin>{y0 + 1}</ymin>"
             f"<xmax>{x1}</xmax><ymax>{y1}</ymax></bndbox></object>\n"
             for name, (x0, y0, x1, y1) in _objects(boxes)
         )

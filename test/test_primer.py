@@ -86,7 +86,8 @@ def test_misuse_is_explained(primer, call, cause):
 
 def test_running_needs_neither_scikit_learn_nor_ros(tmp_path):
     code = (
-        "import sys, numpy, ctx_priming_ros as c; c.Primer.load().prime(numpy.zeros((9, 9, 3), 'u1')).regions();"
+        "import sys, numpy, ctx_priming_ros as c; "
+        "c.Primer.load().prime(numpy.zeros((9, 9, 3), 'u1')).regions();"
         "print({'sklearn', 'rclpy', 'torch', 'matplotlib', 'onnxruntime'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip() == "set()"

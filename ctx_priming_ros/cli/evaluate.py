@@ -38,18 +38,21 @@ def _print(result: dict[str, Any], judged_on: str) -> None:
     for caption, key in [("these rules", "rules"), ("mean position", "mean_position")]:
         row = result[key]
         print(
-            f"    {caption:14} AUC {row['auc']} {row['auc_interval']}, area that keeps 95%: {row['area_at_95']}"
+            f"    {caption:14} AUC {row['auc']} {row['auc_interval']}, "
+            f"area that keeps 95%: {row['area_at_95']}"
         )
     print(f"    default regions keep {regions['keep']:.1%} and cover {regions['area']:.1%}")
     print("  The paper's figures")
     print(
-        f"    accuracy {paper['accuracy']:.1%} +- {paper['accuracy_deviation']:.1%} over {paper['splits']} random sample splits"
+        f"    accuracy {paper['accuracy']:.1%} +- {paper['accuracy_deviation']:.1%} "
+        f"over {paper['splits']} random sample splits"
     )
     for caption, row in zip(("target", "background"), paper["confusion"], strict=True):
         print(f"    confusion: {caption:10} called target {row[0]:6.1%}, called background {row[1]:6.1%}")
     print(
         f"    Table 1: inside {table['inside_mean']:.2f} +- {table['inside_deviation']:.2f}, "
-        f"outside {table['outside_mean']:.2f} +- {table['outside_deviation']:.2f}, factor {table['factor']:.2f}"
+        f"outside {table['outside_mean']:.2f} +- {table['outside_deviation']:.2f}, "
+        f"factor {table['factor']:.2f}"
     )
 
 

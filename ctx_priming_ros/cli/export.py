@@ -14,7 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--change",
         type=shared.share,
         default=DEFAULT_CHANGE,
-        help="share of the view that must differ from the last frame written; 0 keeps all (default: %(default)s)",
+        help="share of the view that must differ from the last frame written; "
+        "0 keeps all (default: %(default)s)",
     )
 
 

@@ -50,7 +50,8 @@ def add_maps(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=PLACE",
-        help="your own likelihood maps: a folder of PNG or .npy files named like the photos, or a bag's topic",
+        help="your own likelihood maps: a folder of PNG or .npy files named like the photos, "
+        "or a bag's topic",
     )
 
 

@@ -78,11 +78,13 @@ def run(arguments: argparse.Namespace) -> None:
         positions = figures.held_out_positions(trained.scenes, target.label)
         result = figures.compare(trained.scenes, priors, positions, target.label)
         print(
-            f"{target.label}: {result['objects']} objects in {result['photos']} photos; topic {prior_name(name)}"
+            f"{target.label}: {result['objects']} objects in {result['photos']} photos; "
+            f"topic {prior_name(name)}"
         )
         print(f"  Sources: {', '.join(target.rule.sources)}")
         print(
-            f"  Cross-validated AUC {result['rules']['auc']:.3f} (a fixed mask: {result['mean_position']['auc']:.3f})"
+            f"  Cross-validated AUC {result['rules']['auc']:.3f} "
+            f"(a fixed mask: {result['mean_position']['auc']:.3f})"
         )
         print(f"  {result['verdict']}")
     network = trained.rules.network

@@ -50,7 +50,7 @@ def _rows(message: Any, count: int, length: int, kind: str, start: int = 0, stre
     needed = offset + count * step
     if len(message.data) < needed:
         raise FrameError(f"data holds {len(message.data)} bytes, but height and step need {needed}")
-    view = np.ndarray((count, length), dtype, message.data, offset, (step, dtype.itemsize))
+    view: np.ndarray = np.ndarray((count, length), dtype, message.data, offset, (step, dtype.itemsize))
     return np.require(view, dtype.newbyteorder("="), "A")
 
 

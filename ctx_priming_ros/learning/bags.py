@@ -26,7 +26,8 @@ MAP_SIDE = 160  # recorded maps are held in memory at this size at most
 # Humble's bags store no message definitions. These are vision_msgs' wire types since 4.0.
 VISION_MSGS = {
     "Detection2DArray": "std_msgs/Header header\nDetection2D[] detections",
-    "Detection2D": "std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox2D bbox\nstring id",
+    "Detection2D": "std_msgs/Header header\nObjectHypothesisWithPose[] results\n"
+    "BoundingBox2D bbox\nstring id",
     "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis\ngeometry_msgs/PoseWithCovariance pose",
     "ObjectHypothesis": "string class_id\nfloat64 score",
     "BoundingBox2D": "Pose2D center\nfloat64 size_x\nfloat64 size_y",

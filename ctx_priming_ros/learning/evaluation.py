@@ -64,7 +64,7 @@ def contributions(scenes: Sequence[Scene], target: Target) -> dict[str, dict[str
         source: [replace(rule, weights=weights).score(scene.stack([source])) for scene in scenes]
         for source, weights in zip(rule.sources, rule.weights.reshape(len(rule.sources), -1), strict=True)
     }
-    totals = [sum(parts) for parts in zip(*shares.values(), strict=True)]
+    totals = [np.sum(parts, 0) for parts in zip(*shares.values(), strict=True)]
     whole = figures.auc(scenes, totals, target.label)
     return {
         source: {

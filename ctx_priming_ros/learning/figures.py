@@ -87,7 +87,10 @@ def _summary(estimate: np.ndarray, resampled: np.ndarray) -> dict[str, Any]:
 def _verdict(objects: int, ours: float, fixed: float, gains: np.ndarray) -> str:
     if objects < FEWEST_OBJECTS:
         return f"Too few labels to tell: {objects} objects. Label at least {FEWEST_OBJECTS}, and better 50."
-    facts = f"To keep {VERDICT_RECALL:.0%} of the targets the rules need {ours:.0%} of the image, and a fixed mask {fixed:.0%}."
+    facts = (
+        f"To keep {VERDICT_RECALL:.0%} of the targets the rules need {ours:.0%} of the image, "
+        f"and a fixed mask {fixed:.0%}."
+    )
     if ours > CLEAR_GAIN * fixed or fixed - ours < 0.02:
         return f"Not worth using: a fixed mask would do as well. {facts}"
     if np.nanquantile(gains, 0.05) <= 0:

@@ -60,7 +60,8 @@ def _target(name: str, label: str, rule: Rule, scenes: list[Scene]) -> Target:
     calibration = calibrate(scenes, priors, label)
     if calibration.promised_recall < DEFAULT_RECALL:
         log.warning(
-            "%s: too few labels to promise a recall of %.2f. %d objects support %.2f at most; label 19 or more",
+            "%s: too few labels to promise a recall of %.2f. "
+            "%d objects support %.2f at most; label 19 or more",
             *(label, DEFAULT_RECALL, calibration.objects, calibration.promised_recall),
         )
     fusion, fitted_to = fit_fusion(scenes, priors, label, calibration)

@@ -43,7 +43,8 @@ def in_pixels(labels: Labels, size: Size, orientation: int) -> list[Shape]:
     if not labels.relative and not fits(stated):
         if orientation not in SIDEWAYS or not fits(stated[::-1]):
             raise DataError(
-                f"{labels.origin}: drawn on a {stated[0]:g}x{stated[1]:g} image, but the photo is {size[0]}x{size[1]}"
+                f"{labels.origin}: drawn on a {stated[0]:g}x{stated[1]:g} image, "
+                f"but the photo is {size[0]}x{size[1]}"
             )
         stated = stated[::-1]
         shapes = [_turned(shape, stated, SIDEWAYS[orientation]) for shape in shapes]

@@ -76,7 +76,7 @@ class FocusNode(RuledNode[FocusOptions]):
             return
         arrival = paired["image"]
         if time.monotonic() - arrival.time <= self.options.prior_timeout:
-            self._waiting_since = math.inf if self._newest in (None, arrival) else self._newest.time  # type: ignore[union-attr]
+            self._waiting_since = math.inf if self._newest in (None, arrival) else self._newest.time
         self._send(arrival, paired[self.prior_topic])
 
     def _overdue(self) -> bool:

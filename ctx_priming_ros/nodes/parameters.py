@@ -5,7 +5,7 @@ import sys
 from dataclasses import fields
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
@@ -20,7 +20,8 @@ Options = TypeVar("Options", bound=NodeOptions)
 
 
 def declare(node: Node, kind: type[Options]) -> Options:
-    values, overrides = {}, node._parameter_overrides
+    values: dict[str, Any] = {}
+    overrides = node._parameter_overrides
     for option in fields(kind):
         between, choices = option.metadata["between"], option.metadata["choices"]
         descriptor = ParameterDescriptor(
@@ -49,7 +50,8 @@ def given_rules(node: Node) -> RuleSet:
     values = {name: p.value for name, p in node._parameter_overrides.items() if name.startswith(f"{ROOT}.")}
     if not values:
         raise RulesError(
-            f"no rules: set the parameter `rules` to a file or to one of {', '.join(rules_file.shipped_names())}, "
+            f"no rules: set the parameter `rules` to a file "
+            f"or to one of {', '.join(rules_file.shipped_names())}, "
             "or pass a rules file, with its keys under /**, to --params-file"
         )
     for name, value in values.items():

@@ -4,8 +4,8 @@ import itertools
 import time
 
 import rclpy
-from synthetic import red_boxes
 from sensor_msgs.msg import Image
+from synthetic import red_boxes
 from vision_msgs.msg import Detection2DArray
 
 from ctx_priming_ros.core.encodings import FrameDecoder

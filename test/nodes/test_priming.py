@@ -64,15 +64,13 @@ def test_compressed_transport(ros, primer, scene):
 def test_the_subscriber_follows_a_camera_that_restarts_with_another_reliability(ros, small):
     priors, camera = ros.listen("logo_prior"), ros.publisher("image", qos=BEST_EFFORT)
     ros.launch()
+
+    def subscribed():
+        return [info.qos_profile.reliability for info in ros.node.get_subscriptions_info_by_topic("image")]
+
     for qos in (10, BEST_EFFORT, 10):
         ros.answer(priors, (camera, image(small)))
-        followed = [camera.qos_profile.reliability]
-        ros.until(
-            lambda: (
-                [s.qos_profile.reliability for s in ros.node.get_subscriptions_info_by_topic("image")]
-                == followed
-            )
-        )  # noqa: B023
+        ros.until(lambda offered=camera.qos_profile.reliability: subscribed() == [offered])
         ros.node.destroy_publisher(camera)
         camera = ros.publisher("image", qos=qos)
 

@@ -1,0 +1,42 @@
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from harness import image
+from synthetic import toy_photos, write_bag
+from vision_msgs.msg import Detection2DArray
+
+from ctx_priming_ros.core.detections import upright_boxes
+from ctx_priming_ros.learning.calibration import kept
+
+
+def test_the_tutorials_commands_lead_from_a_bag_to_a_running_node(ros, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_bag(tmp_path / "my_bag", toy_photos(36))
+    page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
+    commands = [
+        shlex.split(line)
+        for block in re.findall(r"```bash\n(.*?)```", page, re.S)
+        for line in block.splitlines()
+    ]
+    for words in commands:
+        if words[0] == "python3":
+            subprocess.run([sys.executable, *words[1:]], check=True)
+        else:  # the launch file's plan, as `ros2 launch` is not to be had without a ROS install
+            ros.launch(**dict(word.split(":=") for word in words[4:]))
+    assert "Worth using" in Path("report.html").read_text()
+    assert len(list(Path("primed").glob("*_overlay.png"))) == 36
+    assert list(Path("frames").glob("*.jpg"))
+
+    pixels, boxes = toy_photos(1, seed=5)[0]
+    camera, regions = (
+        (ros.publisher("/camera/image_raw"), image(pixels)),
+        ros.listen("regions", Detection2DArray),
+    )
+    ros.until(
+        lambda: regions and all(d.bbox.size_x < 160 for d in regions[-1].detections), lambda: ros.send(camera)
+    )
+    assert kept(np.array(boxes["valve"]), upright_boxes(regions[-1].detections)).all()

@@ -1,0 +1,31 @@
+"""The shipped rules on the test splits of docs/model.md's sets, where CTX_PRIMING_DATA holds them."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ctx_priming_ros import rules_file
+from ctx_priming_ros.learning.evaluation import evaluate
+from ctx_priming_ros.learning.inputs import DataOptions, open_data
+
+DATA = Path(os.environ.get("CTX_PRIMING_DATA", "no data"))
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="CTX_PRIMING_DATA names no folder")
+@pytest.mark.parametrize(
+    ("name", "folder", "auc", "factor", "keep", "area"),
+    [
+        ("logo", "facades", 0.98, 3.16, 0.93, 0.2),
+        ("logo", "streets", 0.95, 3.16, 0.85, 0.15),
+        ("logo_texture", "facades", 0.84, 3.16, 0.9, 0.7),
+        ("logo_geometry", "facades", 0.70, 2.16, 0.9, 0.9),
+    ],
+)
+def test_the_shipped_rules_hold_their_figures(name, folder, auc, factor, keep, area):
+    dataset = open_data([DATA / folder], ["logo"], DataOptions(), training=False)
+    result = evaluate(dataset, rules_file.load(name), splits=1).figures["targets"]["logo"]
+    assert result["rules"]["auc"] >= auc
+    assert result["table_1"]["factor"] >= factor
+    assert result["regions"]["keep"] >= keep
+    assert result["regions"]["area"] <= area
