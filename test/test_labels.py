@@ -158,6 +158,14 @@ def test_crowds_are_neither_positive_nor_negative(tmp_path):
     assert (samples.draw(scenes, "valve", np.random.default_rng(0)).cell % 64).max() == 31
 
 
+def test_labelmes_ignore_label_counts_for_every_class_and_an_empty_one_for_none(tmp_path):
+    put(tmp_path / "a.png", IMAGE)
+    corners = {"valve": [[80, 60], [240, 180]], "": [[0, 0], [9, 9]], "__ignore__": [[300, 0], [320, 240]]}
+    put(tmp_path / "a.json", {"shapes": [{"label": label, "points": p} for label, p in corners.items()]})
+    truth = scenes_of(tmp_path)[0][0].truth["valve"]
+    assert (truth.boxes.tolist(), truth.ignored[0, [0, -1]].tolist()) == (BOX, [0, 255])
+
+
 @pytest.mark.parametrize("level", [1, 255])
 def test_two_tone_masks_show_the_target(tmp_path, level):
     put(tmp_path / "a.jpg", IMAGE)

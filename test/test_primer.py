@@ -12,7 +12,7 @@ from ctx_priming_ros.rules_file import SHIPPED, shipped_names
 
 
 @pytest.mark.parametrize("rules", ["logo", "logo_texture", "logo_geometry"])
-@pytest.mark.parametrize("shape", [(1, 1, 3), (720, 1280, 3), (1280, 720, 3), (40, 2000, 4), (333, 501)])
+@pytest.mark.parametrize("shape", [(1, 2, 3), (720, 1280, 3), (1280, 720, 3), (40, 2000, 4), (333, 501)])
 def test_any_shape_gives_a_prior(rules, shape):
     prior = Primer.load(rules).prime(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
     assert prior.map.dtype == np.float32

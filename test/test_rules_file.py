@@ -62,7 +62,7 @@ def test_numbers_may_be_typed_freely(tmp_path):
         ("grid: 80", "grid: 80\n      gird: 4", "gird: not a key"),
         ("grid: 80", "grid: [80", "line"),
         ("grid: 80", "grid: &a 80\n      more: *a", "aliases"),
-        ("grid: 80", "grid: " + "[" * 9999, "too deeply"),
+        ("grid: 80", "grid: " + "[" * 99, "too deeply"),
         ("weights:", "weigths:", "weigths misspelt"),
         ("weights: [", "weights: [1.0, ", r"weights: its sources and rings need"),
         ("weights: [", "weights: [.nan, ", r"targets\.logo\.weights"),

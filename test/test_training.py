@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -53,7 +55,9 @@ def test_training_is_seeded_and_never_reads_the_test_split(toy_data, tmp_path):
 
 
 def test_the_papers_chain_needs_no_network(toy_data, tmp_path):
-    assert run("train", toy_data, "--target", "valve", "--cues", "texture", "--out", tmp_path / "r.yaml") == 0
+    data = Path(shutil.copytree(toy_data, tmp_path / "data"))
+    put(data / "data.yaml", "names: [pipe, valve, never_seen]")
+    assert run("train", data, "--target", "valve", "--cues", "texture", "--out", tmp_path / "r.yaml") == 0
     rules = rules_file.load(tmp_path / "r.yaml")
     assert (rules.network, rules.sources, len(rules.likelihoods["pipe"].weights)) == (None, ("pipe",), 180)
     assert_finds_valves(tmp_path / "r.yaml")

@@ -12,6 +12,7 @@ from training.fit import SIZE, fit
 from training.network import SceneNetwork, export
 from training.photos import training_photos
 from training.pictures import Studio
+from training.rules import make_rules, write_held_back
 
 parser = argparse.ArgumentParser("python -m training", description=__doc__)
 parser.add_argument("data", type=Path, help="the folder that holds facades and open_streets")
@@ -34,8 +35,6 @@ network = SceneNetwork(pretrained=True)
 studio = Studio([annotation for annotation in annotations if not annotation.photo.held_back], SIZE, seed)
 fit(network, studio, arguments.steps, seed, work / "checkpoint.pt")
 export(network, work / "scene.onnx")
-
-from training.rules import make_rules, write_held_back  # noqa: E402
 
 write_held_back(annotations, work / "held_back", seed)
 make_rules(arguments.data, work / "held_back", work / "scene.onnx", arguments.out, seed)

@@ -7,6 +7,7 @@ size, and is absent where the offline commands run without ROS.
 import io
 import re
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import cv2
@@ -169,11 +170,13 @@ class FrameDecoder:
         # image_transport compresses a mosaic as it is, and names the pattern in the format.
         mosaic = re.match(rf"bayer_({'|'.join(BAYER)})", message.format)
 
+        decoded = cache(partial(cv2.imdecode, data))
+
         def bgr(size: Size) -> np.ndarray:
             flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if mosaic else cv2.IMREAD_COLOR)
             if is_jpeg and not mosaic:
                 flags = next((REDUCED[by] for by in REDUCED if full[0] >= by * size[0]), flags)
-            pixels = cv2.imdecode(data, flags | cv2.IMREAD_IGNORE_ORIENTATION)
+            pixels = decoded(flags | cv2.IMREAD_IGNORE_ORIENTATION)
             if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
                 raise FrameError(f"data of format {message.format!r} is damaged, or is no camera image")
             return (self._bayer(pixels, mosaic[1]) if mosaic else self._plain(pixels, None))(size)

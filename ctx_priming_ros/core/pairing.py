@@ -16,11 +16,13 @@ class _Entry(NamedTuple):
 class Pairer:
     """Goes by order of arrival and never asks which stamp is later, so time may jump at will."""
 
-    def __init__(self, inputs: Sequence[str], length: int, tolerance: float = 0.0) -> None:
+    def __init__(
+        self, inputs: Sequence[str], length: int, tolerance: float = 0.0, max_bytes: int = MAX_BYTES
+    ) -> None:
         """The first input is the one trusted in a dispute. `tolerance` is in seconds."""
         self._queues: dict[str, deque[_Entry]] = {name: deque() for name in inputs}
         self._length, self._tolerance = length, round(tolerance * 1e9)
-        self._unpaired = 0
+        self._max_bytes, self._unpaired = max_bytes, 0
 
     def add(
         self, name: str, stamp: int, item: Any, size: int = 0, optional: Collection[str] = ()
@@ -28,7 +30,7 @@ class Pairer:
         """The set of items that this one completes, if any. Whatever came before them is let go."""
         queue = self._queues[name]
         queue.append(_Entry(stamp, item, size))
-        while len(queue) > self._length or (len(queue) > 2 and sum(e.size for e in queue) > MAX_BYTES):
+        while len(queue) > self._length or (len(queue) > 2 and sum(e.size for e in queue) > self._max_bytes):
             queue.popleft()
             self._unpaired += 1
         places = {

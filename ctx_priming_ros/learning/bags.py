@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from ctx_priming_ros.core.encodings import FrameDecoder, read_map
 from ctx_priming_ros.core.errors import DataError, FrameError, PrimingError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import fit, resample, size_of, to_bytes
-from ctx_priming_ros.learning.dataset import Dataset, Example, Shape, rectangle
+from ctx_priming_ros.learning.dataset import Dataset, Example, Shape, rectangle, upright
 from ctx_priming_ros.learning.labels.results import as_labels
 
 log = logging.getLogger(__name__)
@@ -101,10 +101,13 @@ class Bag:
             for connection, _, data in reader.messages([c for c in reader.connections if c.topic == topic]):
                 yield self._types.deserialize_cdr(data, connection.msgtype)
 
-    def frames(self, topic: str | None) -> Iterator[tuple[int, Frame]]:
+    def frames(self, topic: str | None, only: Container[int] | None = None) -> Iterator[tuple[int, Frame]]:
         """Each camera frame with its stamp in nanoseconds. Broken frames are skipped, with one warning."""
         decoder, broken, count = FrameDecoder(), [], 0
-        for count, message in enumerate(self.messages(self.topic(IMAGES, topic, "--topic")), 1):  # noqa: B007
+        for message in self.messages(self.topic(IMAGES, topic, "--topic")):
+            if only is not None and _stamp(message) not in only:
+                continue
+            count += 1
             try:
                 frame = decoder.decode(message)
                 frame.bgr((2, 2))  # damage in compressed data shows only now
@@ -166,16 +169,15 @@ def read(
 
     def examples() -> Iterator[Example]:
         left = set(wanted)
-        for stamp, frame in bag.frames(topic):
-            if stamp in left:
-                left.remove(stamp)
-                yield Example(
-                    f"{path.name} at {stamp / 1e9:.3f} s",
-                    path.name,
-                    partial(tuple, (frame, 1)),  # type: ignore[arg-type]
-                    partial(as_labels, detections[stamp], min_score),
-                    maps={name: recorded[stamp].copy for name, recorded in maps.items()},
-                )
+        for stamp, frame in bag.frames(topic, only=left):
+            left.remove(stamp)
+            yield Example(
+                f"{path.name} at {stamp / 1e9:.3f} s",
+                path.name,
+                upright(frame),
+                partial(as_labels, detections[stamp], min_score),
+                maps={name: recorded[stamp].copy for name, recorded in maps.items()},
+            )
         if left == wanted:
             raise DataError(f"{path}: no frame has the stamp of a detections message and of every map")
 

@@ -12,7 +12,7 @@ from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.media import folded
 
-EVERY_CLASS = ""  # the label of an area that is ignored whatever the target
+EVERY_CLASS = "__ignore__"  # the label of an area that is ignored whatever the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,11 @@ class Example:
     detections: Sequence[Shape] = ()  # a detector's results on a labelled photo
     maps: Mapping[str, Callable[[], np.ndarray]] = field(default_factory=dict)  # the user's likelihoods
     coco_id: int | str | None = None
+
+
+def upright(frame: Frame) -> Callable[[], tuple[Frame, int]]:
+    """An Example's `read`, for a frame that is in memory."""
+    return lambda: (frame, 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from ctx_priming_ros.core.drawing import backdrop
 from ctx_priming_ros.core.encodings import as_likelihood
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, from_bytes, resample, size_of, to_bytes
-from ctx_priming_ros.learning.dataset import Dataset, Example, Labels, blaming
+from ctx_priming_ros.learning.dataset import Dataset, Example, Labels, blaming, upright
 from ctx_priming_ros.learning.truth import Truth, in_pixels, truth_of
 from ctx_priming_ros.media import folded
 from ctx_priming_ros.primer import Primer
@@ -81,7 +81,7 @@ def _scene(example: Example, primer: Primer, needs: Needs, spool: IO[bytes]) -> 
     assert example.labels
     frame, orientation = example.read()
     shapes, cues = in_pixels(example.labels(), frame.size, orientation), primer.cues(frame)
-    checksum = zlib.crc32(frame.bgr((16, 16)).tobytes()) >> 1
+    checksum = zlib.crc32(frame.bgr(frame.size)[::7, ::7].tobytes()) >> 1  # resizing may vary with OpenCV
     truth = {label: truth_of(shapes, label, frame.size, cues.grid) for label in needs.labels}
     names = primer.rules.network.likelihoods if primer.rules.network else ()
     maps = dict(zip(names, to_bytes(cues.network_likelihoods(names)), strict=True)) if names else {}
@@ -128,5 +128,5 @@ def blank_scenes(map_names: Sequence[str], primer: Primer, needs: Needs, spool: 
         for noise in (0, 4):
             frame = Frame.of(rng.normal(colour, noise, (360, 640, 3)).clip(0, 255).astype(np.uint8))
             maps = dict.fromkeys(map_names, np.zeros((1, 1), np.uint8).copy)
-            example = Example("blank", "", lambda frame=frame: (frame, 1), lambda: Labels([]), maps=maps)  # type: ignore[misc]
+            example = Example("blank", "", upright(frame), lambda: Labels([]), maps=maps)
             yield _scene(example, primer, needs, spool)

@@ -16,7 +16,7 @@ from ctx_priming_ros.core.rule_set import POSITION_GRID, Provenance, RuleSet, Ta
 from ctx_priming_ros.learning import learner, samples
 from ctx_priming_ros.learning.calibration import calibrate, fit_fusion
 from ctx_priming_ros.learning.dataset import Dataset
-from ctx_priming_ros.learning.folds import make_folds
+from ctx_priming_ros.learning.folds import FOLDS, make_folds
 from ctx_priming_ros.learning.plan import Plan, Step
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
 from ctx_priming_ros.primer import Primer
@@ -43,11 +43,16 @@ def learn_layers(
     rules = {}
     for name, step in tqdm(steps.items(), "Learning rules", leave=False, disable=not progress):
         everything, first_layer = scenes + blanks, name in plan.likelihoods
+        optional = first_layer and not any(name in target.sources for target in plan.targets.values())
+        if optional and sum(len(scene.truth[step.label].boxes) > 0 for scene in scenes) < FOLDS:
+            continue  # too rare to learn, and nobody asked for it
         folds = make_folds(everything, step.label, len(blanks))
         drawn = samples.draw(everything, step.label, np.random.default_rng(seed))
         sources = step.sources
-        if step.offered:
-            sources = learner.choose_sources(everything, drawn, folds, sources, step.offered, step.rings)
+        if offered := [source for source in step.offered if source in rules or source not in steps]:
+            sources = learner.choose_sources(everything, drawn, folds, sources, offered, step.rings)
+        if not sources:
+            raise DataError(f"no other class is labelled in {FOLDS} photos, so {step.label!r} has no source")
         learned = learner.learn(everything, drawn, folds, sources, step.rings, step.svm_c, first_layer)
         for scene, values in zip(everything, learned.maps, strict=True):
             scene.maps[name] = to_bytes(values) if first_layer else values
@@ -86,7 +91,7 @@ def train(dataset: Dataset, plan: Plan, seed: int = 0, progress: bool = False) -
         rules = learn_layers(plan, scenes, blanks, seed, progress)
     rule_set = RuleSet(
         plan.grid,
-        {name: rules[name] for name in plan.likelihoods},
+        {name: rules[name] for name in plan.likelihoods if name in rules},
         {
             name: _target(name, step.label, rules[prior_name(name)], scenes)
             for name, step in plan.targets.items()

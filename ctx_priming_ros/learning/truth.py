@@ -84,7 +84,7 @@ def truth_of(shapes: Sequence[Shape], label: str, size: Size, grid: Size) -> Tru
         boxes = np.unique(boxes[areas(boxes) > 0], axis=0) if len(boxes) else boxes
         return boxes, resample(canvas, (grid[0] * STEPS_PER_CELL, grid[1] * STEPS_PER_CELL))
 
-    ignored = [shape for shape in mine if shape.ignore]
+    ignored = [shape for shape in mine if shape.ignore or shape.label == EVERY_CLASS]
     return Truth(
-        *painted([shape for shape in mine if not shape.ignore]), painted(ignored)[1] if ignored else None
+        *painted([shape for shape in mine if shape not in ignored]), painted(ignored)[1] if ignored else None
     )

@@ -25,6 +25,8 @@ from ctx_priming_ros.nodes.messages import boxes_message, image_message, set_box
 from ctx_priming_ros.nodes.ruled import RuledNode
 from ctx_priming_ros.options import FocusOptions
 
+WAITING_BYTES = 100_000_000  # half a second of 1080p at 30 Hz; used only while priors are that late
+
 
 @dataclass(eq=False)
 class _Arrival:
@@ -48,7 +50,8 @@ class FocusNode(RuledNode[FocusOptions]):
         self.create_timer(0.25, self._send_if_overdue, clock=STEADY)
 
     def adopt(self, options: FocusOptions, rules: RuleSet, changed: set[str]) -> None:
-        self.pairer = Pairer(["image", prior_name(rules.target_name(options.target))], options.queue)
+        inputs = ["image", prior_name(rules.target_name(options.target))]
+        self.pairer = Pairer(inputs, options.queue, max_bytes=WAITING_BYTES)
         width, height = options.canvas_width, options.canvas_height
         self._canvas = (width or height, height or width) if width or height else None
 

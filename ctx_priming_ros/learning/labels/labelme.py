@@ -32,8 +32,7 @@ def _shape(entry: dict[str, Any], size: tuple[int, int], place: str) -> Shape:
     points, kind = np.array(entry["points"], float).reshape(-1, 2), entry.get("shape_type") or "polygon"
     label = str(entry["label"]).strip()
     flags = {**entry, **(entry.get("flags") or {})}
-    ignore = label == "__ignore__" or any(flags.get(flag) for flag in ("ignore", "iscrowd", "difficult"))
-    label = EVERY_CLASS if label == "__ignore__" else label
+    ignore = any(flags.get(flag) for flag in ("ignore", "iscrowd", "difficult"))
     if kind == "mask":
         return Shape(label, mask=partial(_pasted, entry["mask"], points[0], size, place), ignore=ignore)
     if kind == "circle":

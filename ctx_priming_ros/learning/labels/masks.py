@@ -64,7 +64,6 @@ def _named_labels(path: Path, names: dict[object, str], colours: bool) -> Labels
         Shape(
             names.get(value, EVERY_CLASS),
             mask=partial(np.equal, values, value),
-            ignore=value not in names,
             many=True,
         )
         for value in present
