@@ -45,7 +45,8 @@ class Cues:
 
     @cached_property
     def geometry(self) -> np.ndarray:
-        return self.network_likelihoods(GEOMETRY)
+        # The root lets a faint chance of ground or sky count on a facade that is nearly all planar.
+        return np.sqrt(self.network_likelihoods(GEOMETRY))
 
     @cached_property
     def embedding(self) -> np.ndarray:
