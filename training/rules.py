@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,6 +10,8 @@ import numpy as np
 
 from ctx_priming_ros import rules_file
 from ctx_priming_ros.core.network import Network
+from ctx_priming_ros.core.rule_set import prior_name
+from ctx_priming_ros.learning.calibration import calibrate
 from ctx_priming_ros.learning.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.training import train
@@ -23,7 +26,7 @@ SOURCES = ("signboard", "lettering", "pedestrian", "window")
 def _outlined(mask: np.ndarray, ignore: bool) -> list[dict[str, object]]:
     contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     boxes = [2 * np.array(cv2.boundingRect(contour)) for contour in contours]
-    # A sliver, left by an occlusion or the picture's edge, is no sign to calibrate on.
+    # A sliver, left by an occlusion or the picture's edge, is no sign to learn from.
     return [
         {"bbox": box.tolist(), "iscrowd": int(ignore or box[2:].min() < 8 or box[2:].max() < 20)}
         for box in boxes
@@ -88,4 +91,9 @@ def make_rules(data: Path, held_back: Path, onnx: Path, out: Path, seed: int) ->
     for name, (folder, sources, cues, detections) in recipes.items():
         dataset = open_data([folder], ["logo"], DataOptions(detections=detections), training=True)
         plan = make_plan(dataset, TrainOptions(["logo"], sources, cues), network)
-        rules_file.save(train(dataset, plan, seed, progress=True).rules, out / f"{name}.yaml")
+        trained = train(dataset, plan, seed, progress=True)
+        # Generated views have ragged labels, so the promise of a recall rests on real photos alone.
+        real = [scene for scene in trained.scenes if not scene.name.startswith("streets_")]
+        calibration = calibrate(real, [scene.maps[prior_name("logo")] for scene in real], "logo")
+        target = replace(trained.rules.targets["logo"], calibration=calibration)
+        rules_file.save(replace(trained.rules, targets={"logo": target}), out / f"{name}.yaml")

@@ -10,12 +10,12 @@ from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import check_size
 from ctx_priming_ros.core.grid import Size, shrink, size_of
 
-GAP = 4  # pixels of plain grey between tiles
+GAP = 8  # pixels of plain grey between tiles
 GREY = 114  # the padding that most detectors were trained with
 MULTIPLE = 32  # detectors pad their input to this anyway
 DEFAULT_THICKNESS = 48
 MOST_SHRINK = 0.5
-LEAST_SIDE = 800  # no region is shown coarser than it would be in a frame this many pixels long
+LEAST_SIDE = 900  # no region is shown coarser than it would be in a frame this many pixels long
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,8 @@ QUICK_SAMPLES = 6000  # choices are made on this many; the final rule learns fro
 MIN_GAIN = 0.0005  # in AUC, for a choice to beat the one before it
 # A cell's own value is cheaper to lean on than its surroundings, or the many ring points blur it.
 CENTRE_EMPHASIS, RING_EMPHASIS = 4.0, 0.25
+# The smooth curve is 0.047 at its low end, where the paper's is 0. This moves the median nearer to that.
+LIFT = 0.1
 
 Line = tuple[np.ndarray, float]  # weights and bias
 
@@ -77,7 +79,9 @@ def score_scale(scores: np.ndarray, positive: np.ndarray, two_sided: bool) -> tu
     background, targets = scores[~positive & np.isfinite(scores)], scores[positive]
     median = float(np.median(background))
     reach = 3 * 1.4826 * float(np.median(np.abs(background - median)))
-    return median - reach * two_sided, max(median + reach, float(np.quantile(targets, 0.75)), median + 1e-3)
+    return median + reach * (-1 if two_sided else LIFT), max(
+        median + reach, float(np.quantile(targets, 0.75)), median + 1e-3
+    )
 
 
 @dataclass(frozen=True, eq=False)
