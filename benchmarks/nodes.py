@@ -43,7 +43,7 @@ def stream(ros: Ros, message: Image, rate: float, seconds: float) -> tuple[int, 
         arrival = int(prior.header.frame_id) if prior.header.frame_id.isdecimal() else time.monotonic_ns()
         latencies.append((arrival - stamp_of(prior.header)) / 1e6)
 
-    camera = (ros.publisher(topic, type(message), 2), message)
+    camera = (ros.publisher(topic, type(message), 10), message)
     ros.node.create_subscription(Image, "logo_prior", note, 100)
     ros.until(lambda: len(latencies) > 10, lambda: ros.send(camera, stamp=time.monotonic_ns()))
     ros.spin(0.5)
@@ -67,9 +67,9 @@ def latency(data: Path) -> None:
     pixels, primer = street_photo(data, SIZES["1080p"]), Primer.load()
     with Ros() as ros:
         ros.run([sys.executable, "-c", HOP])
-        hop = np.median(stream(ros, image(pixels), 30, 10)[1])
+        hop = np.median(stream(ros, image(pixels), 30, 5)[1])
     prime = milliseconds(lambda: primer.prime(pixels), repeats=200)[0]
-    sent, times = through_graph(image(pixels), 30, 60)
+    sent, times = through_graph(image(pixels), 30, 30)
     print(
         f"1080p at 30 Hz: {len(times)} of {sent} delivered; "
         f"median {np.median(times):.1f} ms, 99% {np.quantile(times, 0.99):.1f} ms"
@@ -78,7 +78,7 @@ def latency(data: Path) -> None:
 
 
 def overload(data: Path) -> None:
-    message, seconds = image(street_photo(data, SIZES["VGA"])), 20
+    message, seconds = image(street_photo(data, SIZES["VGA"])), 12
     capacity = len(through_graph(message, 200, 5)[1]) / 5
     sent, times = through_graph(message, 3 * capacity, seconds)
     first, last = (np.median(part) for part in np.array_split(times, 4)[::3])
@@ -116,7 +116,7 @@ def matrix(data: Path) -> None:
                 "bayer_rggb8": image(pixels, "bayer_rggb8"),
                 "jpeg": jpeg,
             }.items():
-                runs = [through_graph(message, 30, 3, rules) for rules in RULES]
+                runs = [through_graph(message, 30, 2, rules) for rules in RULES]
                 yield [
                     f"{name} {encoding}",
                     *(f"{np.median(times):.0f} ms, {len(times) / sent:.0%}" for sent, times in runs),

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The nodes' own profile: as fastdds_large_images.xml, with the smaller segment that is enough for
-     what they publish. The whole segment counts towards a process's memory. -->
+<!-- The nodes' own profile, for a kernel whose net.core.rmem_max is 4 MB or more. They receive over
+     UDP, so a camera's small default shared-memory segment cannot overflow, whatever its profile. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
@@ -12,6 +12,7 @@
     <transport_descriptor>
       <transport_id>udp</transport_id>
       <type>UDPv4</type>
+      <receiveBufferSize>4194304</receiveBufferSize>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
@@ -21,6 +22,12 @@
         <transport_id>udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <listenSocketBufferSize>4194304</listenSocketBufferSize>
     </rtps>
   </participant>
+  <data_reader profile_name="udp_only" is_default_profile="true">
+    <unicastLocatorList>
+      <locator><udpv4/></locator>
+    </unicastLocatorList>
+  </data_reader>
 </profiles>

@@ -15,6 +15,7 @@ from ctx_priming_ros.options import NODE_OPTIONS, checked, split_names
 PACKAGE = "ctx_priming_ros"
 CAMERA_PROFILE = rules_file.SHIPPED / "fastdds_large_images.xml"
 NODE_PROFILE = rules_file.SHIPPED / "fastdds_nodes.xml"
+RMEM_MAX, NODE_SOCKET_BYTES = Path("/proc/sys/net/core/rmem_max"), 4_194_304
 DETECTORS = ("none", "focus", "rescore")
 ARGUMENTS = {  # name: default, description. An empty default leaves the choice to params_file.
     "image": ("image", "The camera's topic."),
@@ -64,10 +65,11 @@ class Process:
 
 
 def dds_environment(executable: str, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
-    """What to add to a node's environment so that large best-effort frames arrive."""
+    """What to add to a node's environment so that large frames arrive."""
     if any(environment.get(name) for name in DDS_VARIABLES) or environment.get("ROS_LOCALHOST_ONLY") == "1":
         return {}
-    return {DDS_VARIABLES[0]: str(CAMERA_PROFILE if executable == "source" else NODE_PROFILE)}
+    roomy = RMEM_MAX.exists() and int(RMEM_MAX.read_text()) >= NODE_SOCKET_BYTES
+    return {DDS_VARIABLES[0]: str(NODE_PROFILE if executable != "source" and roomy else CAMERA_PROFILE)}
 
 
 def _switch(arguments: Mapping[str, str], name: str) -> bool:

@@ -52,6 +52,17 @@ def test_a_users_own_dds_profile_is_respected():
     assert graph.dds_environment("prior", {"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml"}) == {}
 
 
+@pytest.mark.parametrize(
+    ("limit", "profile"), [(212992, graph.CAMERA_PROFILE), (4194304, graph.NODE_PROFILE)]
+)
+def test_nodes_receive_over_udp_only_where_the_kernel_can_buffer_a_frame(
+    tmp_path, monkeypatch, limit, profile
+):
+    monkeypatch.setattr(graph, "RMEM_MAX", tmp_path / "rmem_max")
+    graph.RMEM_MAX.write_text(f"{limit}\n")
+    assert list(graph.dds_environment("likelihood", {}).values()) == [str(profile)]
+
+
 def test_rviz_shows_topics_that_the_default_graph_publishes():
     displays = yaml.safe_load((rules_file.SHIPPED / "priming.rviz").read_text())["Visualization Manager"][
         "Displays"
