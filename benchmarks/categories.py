@@ -13,7 +13,13 @@ import numpy as np
 
 from benchmarks.common import arguments, command, labelled, table
 from benchmarks.scoring import AT_95, default_regions, measure, priors_of, test_scenes, trained
-from ctx_priming_ros import rules_file
+from ctx_priming_ros import Primer, rules_file
+from ctx_priming_ros.core.rings import PAPER_RINGS, Rings
+from ctx_priming_ros.core.rule_set import RuleSet, name_for
+from ctx_priming_ros.learning import labels
+from ctx_priming_ros.learning.plan import PAPER_GRID, Plan, Step
+from ctx_priming_ros.learning.scenes import Needs, Scene, read_scenes
+from ctx_priming_ros.learning.training import learn_layers, mean_position
 
 NEW = ("car", "potted plant", "handbag")
 RELATED = ("logo", "window", "door", "pedestrian", "car", "potted plant")
@@ -75,24 +81,29 @@ def new(data: Path, out: Path, scratch: Path) -> None:
 
 
 def related(data: Path, out: Path, scratch: Path) -> None:
+    """Each target from the true boxes of one class. On the diagonal, one object is given."""
+    dataset, primer = labels.read(out / "more_classes", ""), Primer(RuleSet(PAPER_GRID, {}, {}))
+    boxes = {name_for(label): label for label in RELATED}
+    with tempfile.TemporaryFile() as spool:
+        plain, one_given = (
+            read_scenes(dataset, primer, Needs(RELATED, boxes=boxes, targets=targets), spool, False)
+            for targets in ((), RELATED)
+        )
+
+    def split(scenes: list[Scene]) -> list[list[Scene]]:
+        return [[scene for scene in scenes if scene.split == name] for name in ("train", "test")]
+
+    def cell(target: str, source: str) -> str:
+        train, test = split(one_given if source == target else plain)
+        step = Step(target, [name_for(source)], Rings((0, *PAPER_RINGS.radii)), svm_c=1e-2)
+        (rule,) = learn_layers(Plan(PAPER_GRID, None, {}, {"it": step}), train, [], 0, False).values()
+        return f"{measure(test, [rule.apply(scene.stack(rule.sources)) for scene in test], target)[0]:.2f}"
+
     def rows() -> Iterator[list[object]]:
+        train, test = split(plain)
         for target in RELATED:
-            cells = []
-            for source in RELATED:
-                options = {
-                    "boxes": [source],
-                    "sources": [source],
-                    "cues": ["texture"],
-                    "radii": [0, 3, 5, 10, 15, 20],
-                }
-                rules = trained(out / "more_classes", target, **options)
-                scenes = test_scenes(out / "more_classes", rules)
-                cells.append(f"{measure(scenes, priors_of(scenes, rules), target)[0]:.2f}")
-                if source != target:
-                    position = measure(
-                        scenes, [rules.targets[rules.target_name(None)].position] * len(scenes), target
-                    )[0]
-            yield [target, f"{position:.2f}", *cells]
+            position = measure(test, [mean_position(train, target)] * len(test), target)[0]
+            yield [target, f"{position:.2f}", *(cell(target, source) for source in RELATED)]
 
     table(["AUC of this target, from", "position", *RELATED], rows())
 

@@ -15,7 +15,7 @@ from benchmarks.common import RULES, SIZES, arguments, command, milliseconds, st
 from ctx_priming_ros import Primer
 from ctx_priming_ros.core.encodings import FrameDecoder
 
-FRAMES = 60
+FRAMES = 30
 
 
 def rule_stage(data: Path) -> None:

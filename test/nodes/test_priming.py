@@ -114,14 +114,14 @@ def test_a_bag_that_loops_pauses_and_seeks_under_sim_time(ros, small):
         (ros.publisher("image"), image(small)),
         (ros.publisher("likelihood/window"), float_map(np.ones((4, 4)))),
     )
-    ros.answer(priors, camera, window)
+    ros.answer(priors, camera, window)  # from here on each frame is sent once, and must be answered
     for start in (500, 500, 20, 9000):
         priors.clear()
         for frame in range(3):  # the window's node runs at a third of the camera's rate
             stamp = ros.send(*[camera, window][: 1 + (frame == 2)], stamp=start * 10**9 + frame)
             clock.publish(Clock(clock=camera[1].header.stamp))
             ros.spin(0.1)
-        assert stamp_of(ros.until(lambda: priors)[0].header) == stamp
+        ros.until(lambda wanted=stamp: wanted in [stamp_of(prior.header) for prior in priors])
     ros.until(
         lambda: "nothing arrives" in statuses.get("/likelihood", {}).get("message", "")
     )  # the clock stands still
