@@ -53,7 +53,8 @@ def test_regions_are_apart_on_the_image_and_within_the_budget(primer, boxes, bud
 def test_a_budget_keeps_the_strongest_regions_whole(primer):
     prior = prior_on(primer, [[100, 100, 300, 200], [700, 400, 900, 500]], [0.8, 1.0])
     assert len(prior.regions()) == 2
-    assert prior.regions(budget=0.04).tolist() == prior.regions()[:1].tolist()
+    (only,) = prior.regions(budget=0.04)
+    assert areas(intersections(only[None], np.array([[700, 400, 900, 500]]))) == 200 * 100
     assert prior.regions()[0, 0] > 600
 
 
