@@ -30,4 +30,6 @@
       <locator><udpv4/></locator>
     </unicastLocatorList>
   </data_reader>
+  <!-- rmw asks for a port of its own for this topic, which is an error beside a locator. -->
+  <data_reader profile_name="ros_discovery_info"/>
 </profiles>

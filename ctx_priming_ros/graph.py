@@ -64,12 +64,18 @@ class Process:
         return command
 
 
+def profile_variable(environment: Mapping[str, str] = os.environ) -> str:
+    """Kilted renamed it. It warns of the old name, and with both it loads the file twice."""
+    return DDS_VARIABLES[environment.get("ROS_DISTRO", "") >= "kilted"]
+
+
 def dds_environment(executable: str, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
     """What to add to a node's environment so that large frames arrive."""
     if any(environment.get(name) for name in DDS_VARIABLES) or environment.get("ROS_LOCALHOST_ONLY") == "1":
         return {}
     roomy = RMEM_MAX.exists() and int(RMEM_MAX.read_text()) >= NODE_SOCKET_BYTES
-    return {DDS_VARIABLES[0]: str(NODE_PROFILE if executable != "source" and roomy else CAMERA_PROFILE)}
+    profile = NODE_PROFILE if executable != "source" and roomy else CAMERA_PROFILE
+    return {profile_variable(environment): str(profile)}
 
 
 def _switch(arguments: Mapping[str, str], name: str) -> bool:

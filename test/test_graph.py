@@ -49,6 +49,9 @@ def test_a_users_own_dds_profile_is_respected():
     assert graph.dds_environment("source", {}) == {
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(graph.CAMERA_PROFILE)
     }
+    assert list(graph.dds_environment("source", {"ROS_DISTRO": "kilted"})) == [
+        "FASTDDS_DEFAULT_PROFILES_FILE"
+    ]
     assert graph.dds_environment("prior", {"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml"}) == {}
 
 

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSCompatibility, QoSPolicyKind, QoSProfile, ReliabilityPolicy, qos_check_compatible
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from ctx_priming_ros.graph import CAMERA_PROFILE, DDS_VARIABLES
+from ctx_priming_ros.graph import CAMERA_PROFILE, profile_variable
 
 OVERRIDABLE = (QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.DURABILITY)
 ALL_OVERRIDES = QoSOverridingOptions((*OVERRIDABLE, QoSPolicyKind.RELIABILITY))
@@ -79,7 +79,7 @@ class Input:
         if ours.reliability == ReliabilityPolicy.BEST_EFFORT and self._type in (IMAGE, COMPRESSED):
             return (
                 f"{silent}. It is best effort, and Fast DDS loses large frames: make it reliable, "
-                f"or start it with {DDS_VARIABLES[0]}={CAMERA_PROFILE}"
+                f"or start it with {profile_variable()}={CAMERA_PROFILE}"
             )
         return silent
 
