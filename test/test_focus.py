@@ -86,6 +86,28 @@ def test_each_object_is_found_once_where_it_is(primer, canvas):
     assert seen[0][:2] == canvas if canvas else np.prod(seen[0][:2]) < 0.08 * np.prod(SIZE)
 
 
+@pytest.mark.parametrize(
+    ("region", "frame", "thickness", "tile"),
+    [
+        ((600, 200), (1920, 1080), 48, (300, 100)),
+        ((600, 60), (1920, 1080), 48, (480, 48)),
+        ((600, 200), (1920, 1080), 0, (600, 200)),
+        ((600, 200), (640, 480), 48, (600, 200)),
+        ((240, 200), (1920, 1080), 48, (240, 200)),
+        ((100, 400), (1920, 1080), 48, (100, 400)),
+    ],
+)
+def test_only_thick_strips_of_large_frames_shrink(region, frame, thickness, tile):
+    layout = packing.pack(np.array([[0, 0, *region]]), frame, thickness=thickness)
+    assert layout.tiles.tolist() == [[0, 0, *tile]]
+
+
+def test_a_whole_frame_is_not_copied():
+    image = np.zeros((720, 1280, 3), np.uint8)
+    assert packing.whole(SIZE).render(image) is image
+    assert packing.whole(SIZE, (1280, 800)).render(image).shape == (800, 1280, 3)
+
+
 def test_no_box_spans_two_regions_and_broken_boxes_are_left_out():
     regions = np.array([[0, 0, 60, 60], [500, 500, 590, 560]])
     layout = packing.pack(regions, SIZE)

@@ -15,7 +15,10 @@ GREY = 114  # the padding that most detectors were trained with
 MULTIPLE = 32  # detectors pad their input to this anyway
 DEFAULT_THICKNESS = 48
 MOST_SHRINK = 0.5
-LEAST_SIDE = 900  # no region is shown coarser than it would be in a frame this many pixels long
+LEAST_SIDE = 768  # no region is shown coarser than it would be in a frame this many pixels long
+STRIP = (
+    1.5  # width over height. A strip is as high as its objects; other regions are often heaps of small ones.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,10 @@ class Layout:
 
     def render(self, image: np.ndarray) -> np.ndarray:
         """The canvas. Each tile's padding fades to grey, because detectors miss objects among hard seams."""
+        if self.size == size_of(image) and self.regions.tolist() == self.tiles.tolist() == [
+            [0, 0, *self.size]
+        ]:
+            return image
         canvas = np.full((self.size[1], self.size[0], *image.shape[2:]), GREY, image.dtype)
         for (x0, y0, x1, y1), (u0, v0, u1, v1) in zip(
             self.regions.tolist(), self.tiles.tolist(), strict=True
@@ -121,10 +128,9 @@ def pack(
 ) -> Layout:
     """Lay out one or more regions of a frame of this size.
 
-    Without a `canvas`, the result is as small as can be: a region whose shorter side exceeds
-    `thickness` pixels is shrunk towards that, within MOST_SHRINK and LEAST_SIDE
-    (0 shrinks none). With one, regions keep
-    their resolution if they fit, and shrink together if not. Where packing gains nothing, the
+    Without a `canvas`, the result is as small as can be: a strip more than `thickness` pixels high
+    is shrunk towards that, within MOST_SHRINK and LEAST_SIDE (0 shrinks none). With one, regions
+    keep their resolution if they fit, and shrink together if not. Where packing gains nothing, the
     layout is the whole frame.
     """
     if thickness < 0:
@@ -134,7 +140,8 @@ def pack(
     sizes = regions[:, 2:] - regions[:, :2]
     if thickness:
         least = min(max(MOST_SHRINK, LEAST_SIDE / max(size)), 1)
-        sizes = _scaled(sizes, (thickness / sizes.min(1, keepdims=True)).clip(least, 1))
+        across, down = np.hsplit(sizes, 2)
+        sizes = _scaled(sizes, np.where(across > STRIP * down, thickness / down, 1).clip(least, 1))
     widest, square = sizes[:, 0].max(), np.sqrt((sizes + GAP).prod(1).sum())
     widths = {_rounded_up(max(widest, square * factor)) for factor in (0.7, 1, 1.25, 1.5, 2)}
     layouts = [whole(size)]

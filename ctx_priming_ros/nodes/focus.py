@@ -119,7 +119,11 @@ class FocusNode(RuledNode[FocusOptions]):
                 if prior
                 else packing.whole(frame.size, self._canvas)
             )
-            self.outputs["focus/image"].publish(image_message(layout.render(frame.bgr(frame.size)), header))
+            pixels = layout.render(frame.bgr(frame.size))
+            del frame  # publishing makes several copies, so each one held raises the peak of memory
+            picture = image_message(pixels, header)
+            del pixels
+            self.outputs["focus/image"].publish(picture)
             self._ledger.record(stamp, layout, header, not prior, arrival.time)
             self._unanswered_since = min(self._unanswered_since, arrival.time)
 
