@@ -23,9 +23,14 @@ def shrink(image: np.ndarray, size: Size) -> np.ndarray:
     """Resize a camera image with little aliasing, at a fraction of INTER_AREA's cost."""
     if size_of(image) == size:
         return image
-    if max(image.shape[1] / size[0], image.shape[0] / size[1]) > 2:
+    # To half the size, cv2.resize averages each 2x2 block, by a quick path.
+    columns, rows = (n // 2 for n in size_of(image))
+    factors = np.divide(size_of(image), size)
+    if factors.min() >= 2 and factors.max() <= 4:
+        image = cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows))
+    elif factors.max() > 2:
         image = cv2.resize(image, (2 * size[0], 2 * size[1]))
-    return cv2.resize(image, size)  # from twice the size, this averages each 2x2 block
+    return cv2.resize(image, size)
 
 
 def resample(values: np.ndarray, size: Size) -> np.ndarray:
