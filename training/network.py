@@ -5,6 +5,7 @@ dilated one 10 to 20 times slower.
 """
 
 import copy
+from collections.abc import Sequence
 from pathlib import Path
 
 import timm
@@ -33,6 +34,16 @@ def doubled(maps: torch.Tensor) -> torch.Tensor:
     return functional.interpolate(maps, scale_factor=2.0, mode="nearest")
 
 
+def keep_channels(layers: Sequence[nn.Module], keep: torch.Tensor) -> None:
+    """Drop the other output channels of these convolutions and batch norms."""
+    for layer in layers:
+        for tensor in [*layer.parameters(), *layer.buffers()]:
+            if tensor.ndim:
+                tensor.data = tensor.data[keep]
+        if getattr(layer, "groups", 1) > 1:
+            layer.groups = len(keep)
+
+
 def lighten(block: nn.Module, channels: int) -> None:
     """Keep a stride-32 block's strongest channels, and pad its rows before it expands them.
 
@@ -40,12 +51,8 @@ def lighten(block: nn.Module, channels: int) -> None:
     """
     strength = block.bn2.weight.abs() * block.conv_pwl.weight.flatten(1).norm(dim=0)
     keep = strength.argsort(descending=True)[:channels]
-    for layer in (block.conv_pw, block.bn1, block.conv_dw, block.bn2):
-        for tensor in [*layer.parameters(), *layer.buffers()]:
-            if tensor.ndim:
-                tensor.data = tensor.data[keep]
+    keep_channels((block.conv_pw, block.bn1, block.conv_dw, block.bn2), keep)
     block.conv_pwl.weight.data = block.conv_pwl.weight.data[:, keep]
-    block.conv_dw.groups = channels
     block.conv_pw.padding, block.conv_dw.padding = (0, 1), (1, 0)
 
 

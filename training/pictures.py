@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 
 from training.annotate import UNIT_SQUARE, Annotation, corners_of
+from training.blades import blend_in, draw_blade
+from training.camera import footprint, log_uniform, project, random_view, recoloured, spoil, warp
 from training.lettering import draw_sign
 from training.network import DISTILLED, GEOMETRY, OBJECTS
 
@@ -49,45 +51,12 @@ class Picture:
         self.distilled += at16 * (other.distilled - self.distilled)
 
 
-def _warp(array: np.ndarray, view: np.ndarray, size: tuple[int, int], stride: int) -> np.ndarray:
-    """Resample an array that spans the unit square; `view` takes that square to picture pixels."""
-    rows, columns = array.shape[:2]
-    to_unit = np.array([[1 / columns, 0, 0.5 / columns], [0, 1 / rows, 0.5 / rows], [0, 0, 1]])
-    to_cells = np.array([[1 / stride, 0, -0.5], [0, 1 / stride, -0.5], [0, 0, 1]])
-    shape = size[0] // stride, size[1] // stride
-    return cv2.warpPerspective(array, to_cells @ view @ to_unit, shape, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _project(view: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    return cv2.perspectiveTransform(np.float32(corners)[None], view)[0]
-
-
-def _inside(view: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    mask = np.zeros(size[::-1], np.float32)
-    return cv2.fillConvexPoly(mask, np.int32(_project(view, UNIT_SQUARE)), 1.0)
-
-
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def _view(rng: np.random.Generator, extent: np.ndarray, centre: np.ndarray, yaw: float) -> np.ndarray:
-    """A plane of `extent` pixels, turned away by `yaw` and seen by a tilted, rolled camera."""
-    corners = (UNIT_SQUARE - 0.5) * extent
-    eye_level = np.array([0, extent[1] * rng.uniform(0, 0.5)])
-    depth = 1 + np.sin(yaw) * corners[:, 0] / max(1.1 * extent[0], 400)
-    depth -= rng.normal(0, 0.08) * corners[:, 1] / max(extent[1], 400)
-    corners = (corners * [np.cos(yaw), 1] - eye_level) / depth[:, None] + eye_level
-    roll = rng.normal(0, 0.04) if rng.random() < 0.85 else rng.uniform(-0.45, 0.45)
-    corners = corners @ np.array([[np.cos(roll), np.sin(roll)], [-np.sin(roll), np.cos(roll)]])
-    return cv2.getPerspectiveTransform(UNIT_SQUARE, np.float32(corners + centre))
-
-
 class Studio:
     """Makes pictures of one size from a set of annotated photos."""
 
     def __init__(self, annotations: list[Annotation], size: tuple[int, int], seed: int) -> None:
         self.size, self.rng = size, np.random.default_rng(seed)
+        self.varied = False  # zooms further, recolours, and dwells on blade signs, which are rare and hard
         self.collections = {
             name: [a for a in annotations if a.photo.collection == name] for name in ("facades", *SHARES)
         }
@@ -97,6 +66,14 @@ class Studio:
             dark: [self._shrunk(*draw_sign(self.rng, dark)) for _ in range(DRAWN_SIGNS // 2)]
             for dark in (False, True)
         }
+        self.real_blades = [sign for sign in self.real_signs if sign.shape[0] > sign.shape[1]]
+        self.blade_sites = [
+            (facade, (box[:2] + box[2:]) / 2)
+            for facade in self.collections["facades"]
+            for box in facade.photo.boxes("logo")
+            if np.diff((box[2:] - box[:2]) * self.pyramids[facade.photo.key][0].shape[1::-1]) > 0
+        ]
+        self.drawn_blades = [draw_blade(self.rng) for _ in range(DRAWN_SIGNS)]
         self.ornaments = {
             dark: [self._shrunk(*draw_sign(self.rng, dark, True))[0] for _ in range(DRAWN_SIGNS // 16)]
             for dark in (False, True)
@@ -124,38 +101,43 @@ class Studio:
         return items[self.rng.integers(len(items))]
 
     def _shoot(self, annotation: Annotation, view: np.ndarray) -> Picture:
-        outline = _project(view, UNIT_SQUARE)
+        outline = project(view, UNIT_SQUARE)
         pyramid = self.pyramids[annotation.photo.key]
         area = cv2.contourArea(outline)
         level = next((p for p in pyramid[::-1] if p.shape[0] * p.shape[1] >= area), pyramid[0])
         planes = np.zeros((2, len(OBJECTS), self.size[1] // 2, self.size[0] // 2), np.uint8)
-        inside = _inside(view, self.size)[8::16, 8::16]
+        inside = footprint(view, self.size)[8::16, 8::16]
         picture = Picture(
-            _warp(level, view, self.size, 1),
+            warp(level, view, self.size, 1),
             *planes,
-            _warp(annotation.openings, view, self.size, 8),
-            _warp(annotation.geometry, view, self.size, 8),
-            np.dstack([_warp(annotation.distilled, view, self.size, 16), inside]),
+            warp(annotation.openings, view, self.size, 8),
+            warp(annotation.geometry, view, self.size, 8),
+            np.dstack([warp(annotation.distilled, view, self.size, 16), inside]),
         )
         for shape in annotation.shapes:
-            picture.paint(shape.channel, _project(view, shape.corners), shape.known)
+            picture.paint(shape.channel, project(view, shape.corners), shape.known)
         return picture
 
     def photo(self, collection: str) -> Picture:
         """One photo that fills the picture, near the scale at which a robot's frame is seen."""
-        annotation = self._any(self.collections[collection])
+        annotation, site = self._any(self.collections[collection]), None
+        if self.varied and collection == "facades" and self.rng.random() < 0.3:
+            annotation, site = self._any(self.blade_sites)
         shape = np.array(self.pyramids[annotation.photo.key][0].shape[1::-1], float)
-        side = min(NOMINAL_SIDE, shape.max()) * _log_uniform(self.rng, 0.8, 1.4)
+        most = 1.4 if self.varied and self.rng.random() < 0.4 else 1
+        side = min(NOMINAL_SIDE, shape.max()) * log_uniform(self.rng, 0.8 / most, 1.4 * most)
         extent = shape * max(side / shape.max(), *(0.97 * np.divide(self.size, shape)))
-        extent[0] *= _log_uniform(self.rng, 0.9, 1.15)
-        centre = np.divide(self.size, 2) + self.rng.uniform(-0.5, 0.5, 2) * (extent - self.size)
-        view = _view(self.rng, extent, centre, self.rng.normal(0, 0.15))
+        extent[0] *= log_uniform(self.rng, 0.9, 1.15)
+        extent[self.rng.integers(2)] *= log_uniform(self.rng, 1, most)
+        shift = self.rng.uniform(-0.5, 0.5, 2) if site is None else 0.5 - site
+        centre = np.divide(self.size, 2) + shift * (extent - self.size)
+        view = random_view(self.rng, extent, centre, self.rng.normal(0, 0.15))
         if self.rng.random() < 0.4:  # mirrored lettering is still lettering at this size
-            view = view @ [[-1, 0, 1], [0, 1, 0], [0, 0, 1]]
+            view = [[-1, 0, self.size[0]], [0, 1, 0], [0, 0, 1]] @ view
         picture = self._shoot(annotation, view)
         blank = self._blank()
         blank.distilled[..., -1] = 0
-        picture.cover(blank, 1 - _inside(view, self.size))
+        picture.cover(blank, 1 - footprint(view, self.size))
         return picture
 
     def street(self) -> Picture:
@@ -166,10 +148,10 @@ class Studio:
         for _ in range(self.rng.integers(1, 3) * max(self.size) // 256):
             facade = self._any(self.collections["facades"])
             shape = np.array(self.pyramids[facade.photo.key][0].shape[1::-1], float)
-            extent = shape / shape.max() * NOMINAL_SIDE * _log_uniform(self.rng, 0.3, 0.8)
+            extent = shape / shape.max() * NOMINAL_SIDE * log_uniform(self.rng, 0.3, 0.8)
             centre = self.rng.uniform([0.05, 0.25], [0.95, 0.6]) * self.size
-            view = _view(self.rng, extent, centre, self.rng.uniform(-1.1, 1.1))
-            mask = _inside(view, self.size)
+            view = random_view(self.rng, extent, centre, self.rng.uniform(-1.1, 1.1))
+            mask = footprint(view, self.size)
             if self.rng.random() < 0.6 and (mask * behind).sum() > 0.4 * mask.sum():
                 mask *= behind
             picture.cover(self._shoot(facade, view), mask)
@@ -201,23 +183,42 @@ class Studio:
                 sign, text = self._any(self.drawn_signs[dark])
             elif kind < 0.72:
                 sign = self._any(self.real_signs)
+                sign = recoloured(self.rng, sign, invert=0.25) if self.varied else sign
             elif kind < 0.88:
                 sign = self._any(self.ornaments[dark])
             else:
                 sign = self._plain_patch()
             shape = np.array(sign.shape[1::-1], float)
-            extent = shape * min(_log_uniform(self.rng, 7, 36) / shape.min(), 220 / shape.max())
+            extent = shape * min(log_uniform(self.rng, 7, 36) / shape.min(), 220 / shape.max())
             slope = np.array([[1, 0, 0], [self.rng.normal(0, 0.13), 1, 0], [0, 0, 1]])
-            view = slope @ _view(self.rng, extent, np.zeros(2), self.rng.uniform(-1, 1))
+            view = slope @ random_view(self.rng, extent, np.zeros(2), self.rng.uniform(-1, 1))
             view = np.array([[1, 0, centre[0]], [0, 1, centre[1]], [0, 0, 1]]) @ view
             if not self._mount(picture, sign, view, extent) or kind >= 0.72:
                 continue
-            outline = _project(view, UNIT_SQUARE)
+            outline = project(view, UNIT_SQUARE)
             picture.paint(SIGNBOARD, outline)
             if text is None:
                 picture.paint(LETTERING, outline, known=False)
             else:
-                picture.paint(LETTERING, _project(view, corners_of(np.r_[0.5 - text / 2, 0.5 + text / 2])))
+                picture.paint(LETTERING, project(view, corners_of(np.r_[0.5 - text / 2, 0.5 + text / 2])))
+
+    def _add_blade(self, picture: Picture) -> None:
+        """Hang a real or a drawn blade sign on a wall. Its label is a loose upright box, as in `facades`."""
+        rng, walls = self.rng, np.argwhere(picture.geometry[..., PLANAR] > 0.6)
+        if len(walls) < 100:
+            return
+        x, y = self._any(walls)[::-1] * 8 + 4
+        if rng.random() < 0.35:
+            wall = picture.image[max(y - 12, 0) : y + 12, max(x - 8, 0) : x + 8].mean((0, 1))
+            sign = blend_in(recoloured(rng, self._any(self.real_blades), invert=0), wall)
+        else:
+            sign = self._any(self.drawn_blades)
+        shape = np.array(sign.shape[1::-1]) * [log_uniform(rng, 0.6, 1.3), 1]
+        extent = shape / shape[1] * log_uniform(rng, np.clip(5 * shape[1] / shape[0], 14, 100), 130)
+        view = random_view(rng, extent, np.array([x, y]), 0)
+        if self._mount(picture, sign[:, :: rng.choice([1, -1])].copy(), view, extent):
+            picture.paint(SIGNBOARD, project(view, UNIT_SQUARE))
+            picture.paint(LETTERING, project(view, UNIT_SQUARE), known=False)
 
     def _plain_patch(self) -> np.ndarray:
         annotation = self._any(self.collections["panoramax"])
@@ -226,7 +227,7 @@ class Studio:
         return cv2.cvtColor(image[y : y + 30, x : x + self.rng.integers(30, 140)], cv2.COLOR_BGR2BGRA)
 
     def _mount(self, picture: Picture, sign: np.ndarray, view: np.ndarray, extent: np.ndarray) -> bool:
-        outline = _project(view, UNIT_SQUARE)
+        outline = project(view, UNIT_SQUARE)
         x0, y0 = np.int32(outline.min(0)).clip(0) // 2 * 2
         x1, y1 = np.minimum(np.int32(outline.max(0)) + 2, self.size) // 2 * 2
         half = np.s_[y0 // 2 : y1 // 2, x0 // 2 : x1 // 2]
@@ -235,8 +236,8 @@ class Studio:
         sign = cv2.resize(sign, np.int32(extent * 1.3).clip(2), interpolation=cv2.INTER_AREA)
         local = np.array([[1, 0, -x0], [0, 1, -y0], [0, 0, 1]]) @ view
         size = int(x1 - x0), int(y1 - y0)
-        seen = np.float32(_warp(sign, local, size, 1))
-        alpha = seen[..., 3] / 255 * cv2.blur(_inside(local, size), (2, 2))
+        seen = np.float32(warp(sign, local, size, 1))
+        alpha = seen[..., 3] / 255 * cv2.blur(footprint(local, size), (2, 2))
         wall = picture.image[y0:y1, x0:x1]
         light = np.clip((wall.mean() / 130) ** 0.5 * self.rng.uniform(0.7, 1.1), 0.3, 1)
         haze = self.rng.uniform(0, 0.35)
@@ -247,30 +248,13 @@ class Studio:
         picture.distilled[y0 // 16 : y1 // 16 + 1, x0 // 16 : x1 // 16 + 1, -1] = 0
         return True
 
-    def spoil(self, image: np.ndarray) -> np.ndarray:
-        """What cameras do: exposure, white balance, no colour, blur, noise and compression."""
-        rng = self.rng
-        gain = _log_uniform(rng, 0.12, 0.6) if rng.random() < 0.12 else _log_uniform(rng, 0.75, 1.3)
-        curve = (np.arange(256)[:, None] / 255) ** _log_uniform(rng, 0.7, 1.45)
-        curve = 255 * gain * curve * rng.normal(1, 0.05, 3) + rng.uniform(-12, 18) * gain
-        colour = 0 if rng.random() < 0.12 else rng.uniform(0.55, 1.4)
-        image = cv2.transform(image, colour * np.eye(3) + (1 - colour) * np.array([0.114, 0.587, 0.299]))
-        image = cv2.LUT(image, np.uint8(curve.clip(0, 255))[None])
-        focus = rng.random()
-        if focus < 0.12:
-            image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.2))
-        elif focus < 0.2:
-            image = cv2.blur(image, (rng.integers(2, 6), rng.integers(1, 3)))
-        elif focus < 0.45:  # consumer cameras sharpen
-            amount = rng.uniform(0.3, 1.5)
-            image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (3, 3), 0), -amount, 0)
-        if rng.random() < 0.2:
-            noise = rng.standard_normal((*image.shape[:2], 1), np.float32) * rng.uniform(1, 7)
-            image = np.uint8((image + noise).clip(0, 255))
-        if rng.random() < 0.2:
-            quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 90))]
-            image = cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
-        return image
+    def _recolour_signs(self, picture: Picture) -> None:
+        """Gives the signs, or everything that is built, other colours."""
+        whole = self.rng.random() < 0.5
+        where = picture.geometry[..., PLANAR] if whole else np.float32(picture.positive[SIGNBOARD] > 0)
+        mask = cv2.resize(where, self.size)
+        other = recoloured(self.rng, picture.image, invert=0 if whole else 0.2)
+        picture.image = cv2.blendLinear(other, picture.image, mask, 1 - mask)
 
     def any_picture(self) -> Picture:
         kind = self.rng.random()
@@ -284,5 +268,10 @@ class Studio:
         else:
             picture, signs = self._blank(), 0
         self.add_signs(picture, signs)
-        picture.image = self.spoil(picture.image)
+        if self.varied:
+            for _ in range(self.rng.choice([0, 1, 1, 2] if kind < 0.38 else [0, 0, 1])):
+                self._add_blade(picture)
+            if self.rng.random() < 0.35:
+                self._recolour_signs(picture)
+        picture.image = spoil(self.rng, picture.image)
         return picture

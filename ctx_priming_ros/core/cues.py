@@ -1,5 +1,6 @@
 """What one pass over an image gives: its cues, and the network's own likelihoods."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,6 +11,8 @@ from ctx_priming_ros.core import texture
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, fit, resample_stack
 from ctx_priming_ros.core.network import GEOMETRY, STRIDE, Network, Runner
+
+FAINTEST = 1e-4  # the least chance of a geometry class that matters
 
 
 def _resample_channels(maps: np.ndarray, size: Size) -> np.ndarray:
@@ -45,8 +48,8 @@ class Cues:
 
     @cached_property
     def geometry(self) -> np.ndarray:
-        # The root lets a faint chance of ground or sky count on a facade that is nearly all planar.
-        return np.sqrt(self.network_likelihoods(GEOMETRY))
+        # The logarithm lets a faint chance of ground or sky count on a facade that is nearly all planar.
+        return np.asarray(np.log1p(self.network_likelihoods(GEOMETRY) / FAINTEST) / math.log1p(1 / FAINTEST))
 
     @cached_property
     def embedding(self) -> np.ndarray:

@@ -34,7 +34,7 @@ class Rings:
         shifted = sliding_window_view(maps, (channels, rows, columns))[0].transpose(2, 0, 1, 3, 4)
         down, right = (self.offsets + reach).T
         if cells is None:
-            samples = shifted[:, down, right]
+            samples = shifted[np.arange(channels)[:, None], down, right]  # a slice would cost a second copy
         else:
             samples = shifted[:, down[:, None], right[:, None], cells // columns, cells % columns]
         return np.asarray(samples.reshape(channels * len(down), -1))

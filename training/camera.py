@@ -1,0 +1,72 @@
+"""What a camera does to a plane: its perspective, colours and faults."""
+
+import cv2
+import numpy as np
+
+from training.annotate import UNIT_SQUARE
+
+
+def warp(array: np.ndarray, view: np.ndarray, size: tuple[int, int], stride: int) -> np.ndarray:
+    """Resample an array that spans the unit square; `view` takes that square to picture pixels."""
+    rows, columns = array.shape[:2]
+    to_unit = np.array([[1 / columns, 0, 0.5 / columns], [0, 1 / rows, 0.5 / rows], [0, 0, 1]])
+    to_cells = np.array([[1 / stride, 0, -0.5], [0, 1 / stride, -0.5], [0, 0, 1]])
+    shape = size[0] // stride, size[1] // stride
+    return cv2.warpPerspective(array, to_cells @ view @ to_unit, shape, borderMode=cv2.BORDER_REPLICATE)
+
+
+def project(view: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    return cv2.perspectiveTransform(np.float32(corners)[None], view)[0]
+
+
+def footprint(view: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    mask = np.zeros(size[::-1], np.float32)
+    return cv2.fillConvexPoly(mask, np.int32(project(view, UNIT_SQUARE)), 1.0)
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def random_view(rng: np.random.Generator, extent: np.ndarray, centre: np.ndarray, yaw: float) -> np.ndarray:
+    """A plane of `extent` pixels, turned away by `yaw` and seen by a tilted, rolled camera."""
+    corners = (UNIT_SQUARE - 0.5) * extent
+    eye_level = np.array([0, extent[1] * rng.uniform(0, 0.5)])
+    depth = 1 + np.sin(yaw) * corners[:, 0] / max(1.1 * extent[0], 400)
+    depth -= rng.normal(0, 0.08) * corners[:, 1] / max(extent[1], 400)
+    corners = (corners * [np.cos(yaw), 1] - eye_level) / depth[:, None] + eye_level
+    roll = rng.normal(0, 0.04) if rng.random() < 0.85 else rng.uniform(-0.45, 0.45)
+    corners = corners @ np.array([[np.cos(roll), np.sin(roll)], [-np.sin(roll), np.cos(roll)]])
+    return cv2.getPerspectiveTransform(UNIT_SQUARE, np.float32(corners + centre))
+
+
+def recoloured(rng: np.random.Generator, image: np.ndarray, invert: float) -> np.ndarray:
+    """With its colour channels shuffled, and as a negative with the chance `invert`."""
+    other = image.copy()
+    other[..., :3] = image[..., rng.permutation(3)] ^ np.uint8(255 * (rng.random() < invert))
+    return other
+
+
+def spoil(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
+    """What cameras do: exposure, white balance, no colour, blur, noise and compression."""
+    gain = log_uniform(rng, 0.12, 0.6) if rng.random() < 0.12 else log_uniform(rng, 0.75, 1.3)
+    curve = (np.arange(256)[:, None] / 255) ** log_uniform(rng, 0.7, 1.45)
+    curve = 255 * gain * curve * rng.normal(1, 0.05, 3) + rng.uniform(-12, 18) * gain
+    colour = 0 if rng.random() < 0.12 else rng.uniform(0.55, 1.4)
+    image = cv2.transform(image, colour * np.eye(3) + (1 - colour) * np.array([0.114, 0.587, 0.299]))
+    image = cv2.LUT(image, np.uint8(curve.clip(0, 255))[None])
+    focus = rng.random()
+    if focus < 0.12:
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.2))
+    elif focus < 0.2:
+        image = cv2.blur(image, (rng.integers(2, 6), rng.integers(1, 3)))
+    elif focus < 0.45:  # consumer cameras sharpen
+        amount = rng.uniform(0.3, 1.5)
+        image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (3, 3), 0), -amount, 0)
+    if rng.random() < 0.2:
+        noise = rng.standard_normal((*image.shape[:2], 1), np.float32) * rng.uniform(1, 7)
+        image = np.uint8((image + noise).clip(0, 255))
+    if rng.random() < 0.2:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 90))]
+        image = cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
+    return image
