@@ -19,10 +19,10 @@ DATA = Path(os.environ.get("CTX_PRIMING_DATA", "no data"))
 @pytest.mark.parametrize(
     ("name", "folder", "auc", "factor", "keep", "area"),
     [
-        ("logo", "facades", 0.975, 3.16, 0.93, 0.2),
+        ("logo", "facades", 0.975, 3.16, 0.93, 0.18),
         ("logo", "streets", 0.95, 3.16, 0.85, 0.15),
         ("logo_texture", "facades", 0.84, 3.16, 0.9, 0.76),
-        ("logo_geometry", "facades", 0.70, 1.9, 0.9, 0.8),
+        ("logo_geometry", "facades", 0.70, 2.16, 0.9, 0.8),
     ],
 )
 def test_the_shipped_rules_hold_their_figures(name, folder, auc, factor, keep, area):

@@ -111,11 +111,20 @@ class SceneNetwork(nn.Module):
         return self.objects(fine), self.geometry(fine), self.distil(both)
 
 
+def _join_projections(first: nn.Module, second: nn.Module) -> None:
+    """One block ends in a 1x1 convolution and the next begins with one, with no ReLU between them."""
+    ending, weight = nn.utils.fuse_conv_bn_eval(first.conv_pw, first.bn2), second.conv_pw.weight.flatten(1)
+    second.bn1.running_mean -= weight @ ending.bias
+    second.conv_pw.weight.data = (weight @ ending.weight.flatten(1))[..., None, None]
+    first.conv_pw = first.bn2 = nn.Identity()
+
+
 class _Deployed(nn.Module):
     def __init__(self, network: SceneNetwork) -> None:
         super().__init__()
-        self.network = copy.deepcopy(network).to(memory_format=torch.contiguous_format)
+        self.network = copy.deepcopy(network).to(memory_format=torch.contiguous_format).eval()
         with torch.no_grad():
+            _join_projections(self.network.to8[0][0], self.network.to8[1][0])
             self.network.stem[0].weight /= 127.5
             self.network.objects.weight /= SOFTENING
             self.network.objects.bias /= SOFTENING

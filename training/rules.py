@@ -19,7 +19,7 @@ from examples.ppocr import TextDetector
 from training.annotate import Annotation
 from training.pictures import LETTERING, NOMINAL_SIDE, SIGNBOARD, Picture, Studio
 
-STREET_PICTURES = 120
+STREET_PICTURES = 60
 SOURCES = ("signboard", "lettering", "pedestrian", "window")
 
 

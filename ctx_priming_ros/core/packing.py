@@ -15,7 +15,7 @@ GREY = 114  # the padding that most detectors were trained with
 MULTIPLE = 32  # detectors pad their input to this anyway
 DEFAULT_THICKNESS = 48
 MOST_SHRINK = 0.5
-LEAST_SIDE = 768  # no region is shown coarser than it would be in a frame this many pixels long
+LEAST_SIDE = 832  # no region is shown coarser than it would be in a frame this many pixels long
 STRIP = (
     1.5  # width over height. A strip is as high as its objects; other regions are often heaps of small ones.
 )
