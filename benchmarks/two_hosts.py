@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 from ctx_priming_ros.graph import Process, dds_environment
 
@@ -21,8 +22,8 @@ raise SystemExit(len(priors) < 100)
 HOSTS = [f"priming{os.getpid()}{side}" for side in "ab"]
 
 
-def ip(line: str) -> None:
-    subprocess.run(["ip", *line.split()], check=True)
+def ip(line: str) -> bytes:
+    return subprocess.check_output(["ip", *line.split()])
 
 
 def on(host: str, command: list[str]) -> subprocess.Popen:
@@ -40,12 +41,15 @@ def main() -> int:
         for number, host in enumerate(HOSTS, 1):
             for line in (f"addr add 192.0.2.{number}/24 dev link0", "link set link0 up", "link set lo up"):
                 ip(f"-n {host} {line}")
+        # Fast DDS reads the interfaces once, and a new link takes up to a second to come up.
+        while not all(b"state UP" in ip(f"-n {host} link show link0") for host in HOSTS):
+            time.sleep(0.1)
         processes.append(on(HOSTS[0], Process("source").command()))
         for host, node in zip(HOSTS, ("likelihood", "prior"), strict=True):
             processes.append(on(host, Process(node, {"rules": "logo"}).command()))
         status = on(HOSTS[1], [sys.executable, "-c", LISTENER]).wait()
-        counter = ["ip", "netns", "exec", HOSTS[1], "cat", "/sys/class/net/link0/statistics/rx_bytes"]
-        print(f"{int(subprocess.check_output(counter)) / 1e6:.1f} MB crossed the link")
+        received = int(ip(f"netns exec {HOSTS[1]} cat /sys/class/net/link0/statistics/rx_bytes"))
+        print(f"{received / 1e6:.1f} MB crossed the link")
         return status
     finally:
         for process in processes:
