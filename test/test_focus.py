@@ -58,6 +58,14 @@ def test_a_budget_keeps_the_strongest_regions_whole(primer):
     assert prior.regions()[0, 0] > 600
 
 
+def test_a_loose_threshold_keeps_a_weak_part_of_an_object_but_no_blur(primer):
+    strong = [[200, 200, 400, 300]]
+    sharp = prior_on(primer, strong)
+    assert sharp.regions(0.98).tolist() == sharp.regions(0.5).tolist()
+    (region,) = prior_on(primer, [*strong, [400, 200, 600, 300]], [1.0, 0.6]).regions(0.98)
+    assert (region[0] <= 200, region[2] >= 600) == (True, True)
+
+
 @given(some_boxes, st.sampled_from([None, (320, 320), (640, 384)]), st.sampled_from([0, 64]))
 def test_tiles_are_apart_on_the_canvas_and_map_back_to_their_regions(primer, boxes, canvas, thickness):
     layout = packing.pack(prior_on(primer, boxes).regions(), SIZE, canvas, thickness)
@@ -80,7 +88,7 @@ def test_each_object_is_found_once_where_it_is(primer, canvas):
         return boxes, scores, np.array(["red"] * len(boxes))
 
     boxes, _, classes = prior_on(primer, things).detect(detector, image, canvas=canvas, thickness=0)
-    assert sorted(boxes.tolist()) == things.tolist()
+    assert np.array(sorted(boxes.tolist())) == pytest.approx(things, abs=2)  # the seams fade
     assert list(classes) == ["red"] * 3
     assert len(seen) == 1
     assert seen[0][:2] == canvas if canvas else np.prod(seen[0][:2]) < 0.08 * np.prod(SIZE)

@@ -40,11 +40,16 @@ def find_regions(
     """(N, 4) xyxy pixel boxes round the blobs that reach `threshold`, the strongest first.
 
     A blob extends down to `outline`, so that a strict threshold drops objects and does not cut them.
+    A loose threshold adds weak blobs, but not the cell of blur round a strong one.
     """
     seeds = refined >= threshold
     if not seeds.any():
         return np.zeros((0, 4), int)
-    labels, boxes = _components(refined >= min(threshold, outline))
+    blobs = refined >= outline
+    if threshold < outline:
+        near = cv2.dilate(blobs.view(np.uint8), np.ones((2 * STEPS_PER_CELL + 1,) * 2, np.uint8))
+        seeds = blobs = blobs | (seeds & (near == 0))
+    labels, boxes = _components(blobs)
     steps = round(margin * STEPS_PER_CELL)
     boxes = boxes[np.unique(labels[seeds])] + [-steps, -steps, steps, steps]
     boxes = _merged(boxes.clip(0, size_of(refined) * 2), refined.shape)
