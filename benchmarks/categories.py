@@ -124,24 +124,15 @@ def taught(data: Path, out: Path, scratch: Path) -> None:
         ]
     (scratch / "results.json").write_text(json.dumps(results))
 
-    def rows() -> Iterator[list[object]]:
-        for caption, sources in [
-            ("chosen by the trainer", []),
-            ("appearance only", ["--sources", "appearance"]),
-        ]:
-            flags = ["--detections", scratch / "results.json", "--target", "logo", *sources]
-            command("train", data / "facades/images/train", *flags, "--out", scratch / "taught.yaml")
-            rules = rules_file.load(scratch / "taught.yaml")
-            scenes = test_scenes(data / "facades", rules)
-            figures = measure(scenes, priors_of(scenes, rules), "logo")
-            yield [
-                f"{caption}: {', '.join(rules.sources)}",
-                figures[0],
-                figures[AT_95],
-                *default_regions(scenes, rules)[1:],
-            ]
-
-    table(["Taught by PP-OCR; sources", "AUC", "Area at 95%", "Regions keep", "Regions area"], rows())
+    flags = ["--detections", scratch / "results.json", "--target", "logo", "--out", scratch / "taught.yaml"]
+    command("train", data / "facades/images/train", *flags)
+    rules = rules_file.load(scratch / "taught.yaml")
+    scenes = test_scenes(data / "facades", rules)
+    figures = measure(scenes, priors_of(scenes, rules), "logo")
+    table(
+        ["Taught by PP-OCR; sources chosen", "AUC", "Area at 95%", "Regions keep", "Regions area"],
+        [[", ".join(rules.sources), figures[0], figures[AT_95], *default_regions(scenes, rules)[1:]]],
+    )
 
 
 def cost(data: Path, out: Path, scratch: Path) -> None:
