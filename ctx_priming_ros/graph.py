@@ -30,7 +30,7 @@ ARGUMENTS = {  # name: default, description. An empty default leaves the choice 
     "namespace": ("", "The namespace of the nodes and their topics."),
     "use_sim_time": ("false", "Take the time from /clock."),
     "params_file": ("", "A parameter file for the nodes."),
-    "respawn": ("false", "Start a node again when it dies."),
+    "respawn": ("true", "Start a node again when it dies; all but `source`."),
 }
 # With any of these the user has set up the transport, and a profile of ours would change it.
 DDS_VARIABLES = (
@@ -115,9 +115,8 @@ def plan(given: Mapping[str, str]) -> list[Process]:
         chosen = {
             f.name: checked(f, arguments[f.name]) for f in fields(NODE_OPTIONS[node]) if arguments.get(f.name)
         }
-        processes.append(
-            Process(node, chosen | clock, image, namespace, files, respawn=_switch(arguments, "respawn"))
-        )
+        respawn = _switch(arguments, "respawn") and node != "source"
+        processes.append(Process(node, chosen | clock, image, namespace, files, respawn=respawn))
     if _switch(arguments, "rviz"):
         topics = image | {prior_name(rules_file.DEFAULT): prior_topic}
         config = ("-d", str(rules_file.SHIPPED / "priming.rviz"))

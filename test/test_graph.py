@@ -78,3 +78,8 @@ def test_rviz_shows_topics_that_the_default_graph_publishes():
     }
     assert len(displays) == 5
     assert {display["Topic"]["Value"] for display in displays} <= published
+
+
+def test_every_node_but_the_source_is_started_again_by_default():
+    assert [p.executable for p in graph.plan({"demo": "true"}) if not p.respawn] == ["source"]
+    assert not any(p.respawn for p in graph.plan({"respawn": "false"}))

@@ -1,6 +1,7 @@
 """What every node shares: parameters, topics, the watchdog, and a clean start and end."""
 
 import ctypes
+import faulthandler
 import math
 import signal
 import sys
@@ -31,6 +32,7 @@ from ctx_priming_ros.options import checked
 
 TICK = 0.5  # seconds between looks at the graph; every second one publishes diagnostics
 START_UP = 4.0  # seconds for the other nodes to start and be discovered, before any complaint
+HUNG = 20.0  # seconds without a turn of the executor, after which the node ends itself
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 STEADY = Clock(clock_type=ClockType.STEADY_TIME)
 FRAME_INFO = "frame_info"  # each frame's size, for the nodes that do not take its pixels
@@ -189,6 +191,11 @@ def _reuse_frame_buffers() -> None:
         mallopt(M_TRIM_THRESHOLD, 64 << 20)
 
 
+def _postpone_death() -> None:
+    """Fast DDS can loop for ever in a read, with the GIL held. faulthandler's thread does not need it."""
+    faulthandler.dump_traceback_later(HUNG, exit=True)
+
+
 def spin(make: Callable[[], PrimingNode[Any]]) -> int:
     """Run a node on one thread. A signal ends it between two callbacks, never in mid-publish."""
     signals: list[int] = []
@@ -200,6 +207,8 @@ def spin(make: Callable[[], PrimingNode[Any]]) -> int:
     try:
         node, executor = make(), SingleThreadedExecutor()
         node.start()
+        node.create_timer(2 * TICK, _postpone_death, clock=STEADY)
+        _postpone_death()
         executor.add_node(node)
         while not signals:
             executor.spin_once()  # returns at the next tick at the latest

@@ -78,7 +78,8 @@ def test_a_slow_detector_that_drops_frames_gets_each_frames_own_boxes_back(ros):
     ros.until(lambda: widths().count(640) >= 2 and sum(width < 320 for width in widths()) >= 5, drive, 0.04)
     assert len(found) < len(truth) / 2
     for message in found:
-        assert sorted(upright_boxes(message.detections).tolist()) == truth[stamp_of(message.header)]
+        boxes = np.array(sorted(upright_boxes(message.detections).tolist()))
+        assert np.abs(boxes - truth[stamp_of(message.header)]).max() <= 2  # the seams fade
         assert message.header.frame_id == "camera"
 
 

@@ -1,6 +1,7 @@
 """Parameters, rules and diagnostics."""
 
 import shutil
+import sys
 import time
 from dataclasses import fields
 
@@ -166,3 +167,21 @@ def test_the_input_that_does_not_pair_is_named(ros, shift, cause):
 
     says(ros, node, cause, feed)
     says(ros, node, "working again", lambda: ros.send(good, bad))
+
+
+HANGING = """
+import ctypes, sys
+from ctx_priming_ros.nodes import base, likelihood
+base.HUNG = 3
+likelihood.LikelihoodNode._on_image = lambda *_: ctypes.PyDLL(None).sleep(600)  # holds the GIL
+sys.exit(likelihood.main())
+"""
+
+
+def test_a_node_that_hangs_says_where_and_ends_itself(ros, small):
+    node = ros.run([sys.executable, "-c", HANGING, "--ros-args", "-p", "rules:=logo_texture"])
+    ros.until(lambda: "no publisher" in node.log)  # it has outlived the limit while idle
+    camera = (ros.publisher("image"), image(small))
+    ros.until(lambda: node.process.poll() == 1, lambda: ros.send(camera))
+    assert "Timeout" in node.log
+    assert "_guarded" in node.log
