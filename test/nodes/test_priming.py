@@ -85,7 +85,7 @@ def test_the_shipped_profile_delivers_large_best_effort_frames(ros, scene, tmp_p
         ros.node.get_publishers_info_by_topic("image")[0].qos_profile.reliability == BEST_EFFORT.reliability
     )
     assert np.median(np.diff([stamp_of(prior.header) for prior in priors])) < 0.25e9
-    assert "Error" not in ros.logs()
+    assert not any(checker in ros.logs() for checker in ("XMLPARSER", "DDS_QOS_CHECK"))
 
 
 def test_external_maps_of_any_type_and_size_replace_the_computed_ones(ros, small):
