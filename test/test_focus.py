@@ -15,7 +15,7 @@ from ctx_priming_ros.core.fusion import Fusion
 from ctx_priming_ros.core.ledger import Ledger
 from ctx_priming_ros.core.smoothing import Smoother
 
-SIZE = (1280, 720)
+SIZE, CELL = (1280, 720), 20
 corner_and_size = st.tuples(
     st.integers(0, 1100), st.integers(0, 600), st.integers(25, 170), st.integers(25, 110)
 )
@@ -46,8 +46,9 @@ def test_regions_are_apart_on_the_image_and_within_the_budget(primer, boxes, bud
     assert apart(regions)
     assert np.array_equal(regions, regions.clip(0, SIZE * 2))
     assert areas(regions).sum() <= budget * np.prod(SIZE)
-    if budget == 1:
-        assert (areas(intersections(boxes, regions)).max(1) >= 0.8 * areas(boxes)).all()
+    if budget == 1:  # the cells that an object fills all lie in one region
+        filled = np.hstack([np.ceil(boxes[:, :2] / CELL), np.floor(boxes[:, 2:] / CELL)]) * CELL
+        assert (areas(intersections(filled, regions)).max(1, initial=0) == areas(filled)).all()
 
 
 def test_a_budget_keeps_the_strongest_regions_whole(primer):
