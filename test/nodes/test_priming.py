@@ -81,9 +81,8 @@ def test_the_shipped_profile_delivers_large_best_effort_frames(ros, scene, tmp_p
     ros.launch(source=photo, parameters={"source": best_effort})
     priors = ros.listen("logo_prior")
     ros.until(lambda: len(priors) >= 20)
-    assert (
-        ros.node.get_publishers_info_by_topic("image")[0].qos_profile.reliability == BEST_EFFORT.reliability
-    )
+    cameras = ros.until(lambda: ros.node.get_publishers_info_by_topic("image"))
+    assert cameras[0].qos_profile.reliability == BEST_EFFORT.reliability
     assert np.median(np.diff([stamp_of(prior.header) for prior in priors])) < 0.25e9
     assert not any(checker in ros.logs() for checker in ("XMLPARSER", "DDS_QOS_CHECK"))
 
