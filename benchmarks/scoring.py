@@ -9,7 +9,6 @@ import numpy as np
 
 from ctx_priming_ros import Primer
 from ctx_priming_ros.core.boxes import areas
-from ctx_priming_ros.core.rule_set import RuleSet, prior_name
 from ctx_priming_ros.learning import figures, labels
 from ctx_priming_ros.learning.calibration import kept
 from ctx_priming_ros.learning.evaluation import apply_rules
@@ -17,6 +16,7 @@ from ctx_priming_ros.learning.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan, plan_behind
 from ctx_priming_ros.learning.scenes import Scene, read_scenes
 from ctx_priming_ros.learning.training import train
+from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 
 AT_95 = 1 + int(np.flatnonzero(figures.RECALLS == 0.95)[0])
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ctx_priming_ros import rules_file
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.core.rule_set import prior_name
 from ctx_priming_ros.options import NODE_OPTIONS, checked, split_names
+from ctx_priming_ros.prior.rule_set import prior_name
 
 PACKAGE = "ctx_priming_ros"
 CAMERA_PROFILE = rules_file.SHIPPED / "fastdds_large_images.xml"

@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from ctx_priming_ros import rules_file
-from ctx_priming_ros.core.cues import Cues
 from ctx_priming_ros.core.encodings import as_likelihood
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import from_bytes, to_bytes
-from ctx_priming_ros.core.network import BACKENDS
-from ctx_priming_ros.core.prior import Prior
-from ctx_priming_ros.core.rule_set import RuleSet
+from ctx_priming_ros.prior.cues import Cues
+from ctx_priming_ros.prior.network import BACKENDS
+from ctx_priming_ros.prior.prior import Prior
+from ctx_priming_ros.prior.rule_set import RuleSet
 
 
 class Primer:

@@ -12,8 +12,8 @@ import yaml
 
 from ctx_priming_ros import rules_format
 from ctx_priming_ros.core.errors import RulesError
-from ctx_priming_ros.core.rule_set import RuleSet
 from ctx_priming_ros.files import write_atomically
+from ctx_priming_ros.prior.rule_set import RuleSet
 
 SHIPPED = Path(__file__).resolve().parent / "shipped"
 DEFAULT = "logo"

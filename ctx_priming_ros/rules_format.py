@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ctx_priming_ros.core.errors import RulesError
-from ctx_priming_ros.core.fusion import Fusion
-from ctx_priming_ros.core.network import STRIDE, Network
 from ctx_priming_ros.core.regions import Calibration
-from ctx_priming_ros.core.rings import Rings
-from ctx_priming_ros.core.rule import Rule
-from ctx_priming_ros.core.rule_set import NAME, POSITION_GRID, Provenance, RuleSet, Target
+from ctx_priming_ros.prior.fusion import Fusion
+from ctx_priming_ros.prior.network import STRIDE, Network
+from ctx_priming_ros.prior.rings import Rings
+from ctx_priming_ros.prior.rule import Rule
+from ctx_priming_ros.prior.rule_set import NAME, POSITION_GRID, Provenance, RuleSet, Target
 
 VERSION = 1
 ROOT = "rule_set"  # every key is under this, apart from the nodes' own parameters

@@ -15,12 +15,12 @@ from synthetic import put, toy_photos
 
 from ctx_priming_ros import Primer, rules_format
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.core.rule_set import RuleSet
 from ctx_priming_ros.learning import samples
 from ctx_priming_ros.learning.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.scenes import Needs, read_scenes
 from ctx_priming_ros.learning.training import train
+from ctx_priming_ros.prior.rule_set import RuleSet
 
 PHOTOS = toy_photos(4)
 IMAGE = PHOTOS[0][0]

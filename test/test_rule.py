@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import LinearSVC
 
-from ctx_priming_ros.core.rings import CENTRE, PAPER_RINGS, Rings
-from ctx_priming_ros.core.rule import Rule
-from ctx_priming_ros.core.texture import texture_cues
+from ctx_priming_ros.prior.rings import CENTRE, PAPER_RINGS, Rings
+from ctx_priming_ros.prior.rule import Rule
+from ctx_priming_ros.prior.texture import texture_cues
 
 
 def test_the_papers_rings_have_60_points_clockwise_from_the_top_inner_first():

@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 
 from ctx_priming_ros import rules_file
-from ctx_priming_ros.core.network import Network
-from ctx_priming_ros.core.rule_set import prior_name
 from ctx_priming_ros.learning.calibration import calibrate
 from ctx_priming_ros.learning.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.training import train
+from ctx_priming_ros.prior.network import Network
+from ctx_priming_ros.prior.rule_set import prior_name
 from examples.ppocr import TextDetector
 from training.annotate import Annotation
 from training.pictures import LETTERING, NOMINAL_SIDE, SIGNBOARD, Picture, Studio

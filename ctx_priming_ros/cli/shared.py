@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from ctx_priming_ros import rules_file
 from ctx_priming_ros.core.errors import DataError, PrimingError
-from ctx_priming_ros.core.rule_set import name_for
 from ctx_priming_ros.learning import inputs
+from ctx_priming_ros.prior.rule_set import name_for
 
 
 def share(text: str) -> float:

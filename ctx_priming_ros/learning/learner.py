@@ -8,11 +8,11 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import LinearSVC
 
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.core.rings import Rings
-from ctx_priming_ros.core.rule import Rule
 from ctx_priming_ros.learning.folds import Folds
 from ctx_priming_ros.learning.samples import Samples
 from ctx_priming_ros.learning.scenes import Scene
+from ctx_priming_ros.prior.rings import Rings
+from ctx_priming_ros.prior.rule import Rule
 
 SVM_CS = (1e-4, 1e-3, 1e-2, 1e-1)  # tried in this order, for as long as it pays
 SELECTION_C = 1e-3  # while sources are compared

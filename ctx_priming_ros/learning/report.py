@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 from ctx_priming_ros.core.drawing import DETECTION_BGR, REGION_BGR, draw_boxes, draw_prior
 from ctx_priming_ros.core.regions import DEFAULT_RECALL
-from ctx_priming_ros.core.rings import Rings
-from ctx_priming_ros.core.rule_set import prior_name
 from ctx_priming_ros.learning.evaluation import Evaluation
+from ctx_priming_ros.prior.rings import Rings
+from ctx_priming_ros.prior.rule_set import prior_name
 
 # No name from the user's data is drawn into a picture: captions are HTML, where they are escaped.
 

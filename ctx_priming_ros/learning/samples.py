@@ -8,8 +8,8 @@ import numpy as np
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import resample
-from ctx_priming_ros.core.rings import Rings
 from ctx_priming_ros.learning.scenes import Scene
+from ctx_priming_ros.prior.rings import Rings
 
 PAPER_SAMPLES = 10_000  # of each kind
 

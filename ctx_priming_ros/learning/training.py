@@ -11,8 +11,6 @@ from tqdm import tqdm
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import from_bytes, resample, to_bytes
 from ctx_priming_ros.core.regions import DEFAULT_RECALL
-from ctx_priming_ros.core.rule import Rule
-from ctx_priming_ros.core.rule_set import POSITION_GRID, Provenance, RuleSet, Target, prior_name
 from ctx_priming_ros.learning import learner, samples
 from ctx_priming_ros.learning.calibration import calibrate, fit_fusion
 from ctx_priming_ros.learning.dataset import Dataset
@@ -20,6 +18,8 @@ from ctx_priming_ros.learning.folds import FOLDS, make_folds
 from ctx_priming_ros.learning.plan import Plan, Step
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
 from ctx_priming_ros.primer import Primer
+from ctx_priming_ros.prior.rule import Rule
+from ctx_priming_ros.prior.rule_set import POSITION_GRID, Provenance, RuleSet, Target, prior_name
 
 log = logging.getLogger(__name__)
 

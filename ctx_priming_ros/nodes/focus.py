@@ -17,13 +17,13 @@ from ctx_priming_ros.core.encodings import FrameDecoder, read_map
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.ledger import Ledger
 from ctx_priming_ros.core.pairing import Pairer
-from ctx_priming_ros.core.prior import Prior
-from ctx_priming_ros.core.rule_set import RuleSet, prior_name
 from ctx_priming_ros.core.smoothing import Smoother
 from ctx_priming_ros.nodes.base import STEADY, Wanted, spin
 from ctx_priming_ros.nodes.messages import boxes_message, image_message, set_box, stamp_of, vision_msgs
 from ctx_priming_ros.nodes.ruled import RuledNode
 from ctx_priming_ros.options import FocusOptions
+from ctx_priming_ros.prior.prior import Prior
+from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 
 WAITING_BYTES = 100_000_000  # half a second of 1080p at 30 Hz; used only while priors are that late
 

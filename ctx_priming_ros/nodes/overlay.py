@@ -13,12 +13,12 @@ from ctx_priming_ros.core import drawing
 from ctx_priming_ros.core.detections import best_guess, upright_boxes
 from ctx_priming_ros.core.encodings import FrameDecoder, read_map
 from ctx_priming_ros.core.pairing import Pairer
-from ctx_priming_ros.core.prior import Prior
-from ctx_priming_ros.core.rule_set import RuleSet, prior_name
 from ctx_priming_ros.nodes.base import Wanted, spin
 from ctx_priming_ros.nodes.messages import image_message, stamp_of, vision_msgs
 from ctx_priming_ros.nodes.ruled import RuledNode
 from ctx_priming_ros.options import OverlayOptions
+from ctx_priming_ros.prior.prior import Prior
+from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 
 BOX_TOPICS = ("regions", "detections") if find_spec("vision_msgs") else ()
 

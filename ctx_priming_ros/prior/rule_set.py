@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ctx_priming_ros.core import texture
 from ctx_priming_ros.core.errors import PrimingError, RulesError
-from ctx_priming_ros.core.fusion import Fusion
 from ctx_priming_ros.core.grid import Size, fit, resample
-from ctx_priming_ros.core.network import GEOMETRY, Network
 from ctx_priming_ros.core.regions import Calibration
-from ctx_priming_ros.core.rule import Rule
+from ctx_priming_ros.prior import texture
+from ctx_priming_ros.prior.fusion import Fusion
+from ctx_priming_ros.prior.network import GEOMETRY, Network
+from ctx_priming_ros.prior.rule import Rule
 
 CUES = ("texture", "geometry", "embedding")
 NAME = re.compile(r"[a-z](_?[a-z0-9]){0,99}")  # also a valid ROS topic and parameter name

@@ -7,10 +7,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ctx_priming_ros.core import texture
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, fit, resample_stack
-from ctx_priming_ros.core.network import GEOMETRY, STRIDE, Network, Runner
+from ctx_priming_ros.prior import texture
+from ctx_priming_ros.prior.network import GEOMETRY, STRIDE, Network, Runner
 
 FAINTEST = 1e-4  # the least chance of a geometry class that matters
 

@@ -7,7 +7,7 @@ import numpy as np
 from ctx_priming_ros.core.boxes import areas, clipped, probe
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.core.rule import logit, sigmoid
+from ctx_priming_ros.prior.rule import logit, sigmoid
 
 SCORE_MARGIN = 1e-4  # so that the prior can still order detections scored exactly 0 or 1
 PRIOR_MARGIN = 0.5 / 255  # as fine as a published prior is

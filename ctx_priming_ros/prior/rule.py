@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ctx_priming_ros.core.rings import Rings
+from ctx_priming_ros.prior.rings import Rings
 
 STEEPNESS = 6.0  # the ends of a rule's score scale map to 0.047 and 0.953
 
