@@ -5,8 +5,8 @@ from typing import Any
 
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import MAX_SIDE
-from ctx_priming_ros.core.packing import DEFAULT_THICKNESS
-from ctx_priming_ros.core.regions import DEFAULT_RECALL
+from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS
+from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.prior.network import BACKENDS
 
 

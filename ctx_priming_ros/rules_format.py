@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ctx_priming_ros.core.errors import RulesError
-from ctx_priming_ros.core.regions import Calibration
+from ctx_priming_ros.focus.regions import Calibration
 from ctx_priming_ros.prior.fusion import Fusion
 from ctx_priming_ros.prior.network import STRIDE, Network
 from ctx_priming_ros.prior.rings import Rings

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from synthetic import red_boxes
 
 from ctx_priming_ros import PrimingError, Prior, boxes_to_likelihood
-from ctx_priming_ros.core import packing
 from ctx_priming_ros.core.boxes import areas, intersections
-from ctx_priming_ros.core.ledger import Ledger
-from ctx_priming_ros.core.smoothing import Smoother
+from ctx_priming_ros.focus import packing
+from ctx_priming_ros.focus.ledger import Ledger
+from ctx_priming_ros.focus.smoothing import Smoother
 from ctx_priming_ros.prior.fusion import Fusion
 
 SIZE, CELL = (1280, 720), 20

@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score
 
 from ctx_priming_ros.core.boxes import areas, as_detections, intersections, probe
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.core.regions import Calibration, find_regions, refine
+from ctx_priming_ros.focus.regions import Calibration, find_regions, refine
 from ctx_priming_ros.learning.scenes import Scene
 from ctx_priming_ros.prior.fusion import SCORE_MARGIN, Fusion, box_odds
 from ctx_priming_ros.prior.rule import logit

@@ -9,7 +9,7 @@ import numpy as np
 from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import Size, resample, size_of
-from ctx_priming_ros.core.regions import STEPS_PER_CELL
+from ctx_priming_ros.focus.regions import STEPS_PER_CELL
 from ctx_priming_ros.learning.dataset import EVERY_CLASS, Labels, Shape
 from ctx_priming_ros.media import folded
 

@@ -10,8 +10,8 @@ from ctx_priming_ros.core.boxes import as_detections
 from ctx_priming_ros.core.errors import FrameError, PrimingError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.core.packing import DEFAULT_THICKNESS, Layout, pack
-from ctx_priming_ros.core.regions import DEFAULT_RECALL
+from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS, Layout, pack
+from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.prior.rule_set import Target
 
 Detector = Callable[[np.ndarray], tuple[Any, ...]]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ctx_priming_ros.core.errors import PrimingError, RulesError
 from ctx_priming_ros.core.grid import Size, fit, resample
-from ctx_priming_ros.core.regions import Calibration
+from ctx_priming_ros.focus.regions import Calibration
 from ctx_priming_ros.prior import texture
 from ctx_priming_ros.prior.fusion import Fusion
 from ctx_priming_ros.prior.network import GEOMETRY, Network

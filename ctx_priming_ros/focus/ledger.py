@@ -4,7 +4,7 @@ import math
 from collections import OrderedDict
 from typing import Any, NamedTuple
 
-from ctx_priming_ros.core.packing import Layout
+from ctx_priming_ros.focus.packing import Layout
 
 REMEMBERED = 1000  # frames: half a minute at 30 Hz
 

@@ -1,0 +1,1 @@
+"""Where a detector looks and how closely: regions, tiles, tracks and the audit."""
