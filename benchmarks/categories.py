@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.common import arguments, command, labelled, table
 from benchmarks.scoring import AT_95, default_regions, measure, priors_of, test_scenes, trained
-from ctx_priming_ros import Primer, rules_file
-from ctx_priming_ros.learning import labels
+from ctx_priming_ros import Primer
+from ctx_priming_ros.io import labels, rules_file
 from ctx_priming_ros.learning.plan import PAPER_GRID, Plan, Step
 from ctx_priming_ros.learning.scenes import Needs, Scene, read_scenes
 from ctx_priming_ros.learning.training import learn_layers, mean_position

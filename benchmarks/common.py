@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ctx_priming_ros.learning import labels
+from ctx_priming_ros.io import labels
 from ctx_priming_ros.learning.truth import in_pixels, truth_of
 
 SIZES = {"VGA": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}

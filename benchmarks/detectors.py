@@ -16,10 +16,11 @@ from sahi.slicing import get_slice_bboxes
 
 from benchmarks.common import arguments, labelled, saliency, table
 from benchmarks.scoring import average_precision, judge
-from ctx_priming_ros import Primer, rules_file
+from ctx_priming_ros import Primer
 from ctx_priming_ros.core.grid import resample, size_of
 from ctx_priming_ros.focus.packing import pack
 from ctx_priming_ros.focus.regions import Calibration
+from ctx_priming_ros.io import rules_file
 from examples.ppocr import TextDetector
 
 Found = tuple[np.ndarray, np.ndarray]

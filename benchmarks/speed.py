@@ -13,7 +13,7 @@ from synthetic import encode, write_bag
 
 from benchmarks.common import RULES, SIZES, arguments, command, milliseconds, street_photo, table
 from ctx_priming_ros import Primer
-from ctx_priming_ros.core.encodings import FrameDecoder
+from ctx_priming_ros.io.encodings import FrameDecoder
 
 FRAMES = 30
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from ctx_priming_ros.learning.bags import typestore
+from ctx_priming_ros.io.bags import typestore
 
 CLASSES = ["pipe", "valve"]
 WIDTH, HEIGHT = 320, 240

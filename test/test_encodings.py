@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from synthetic import encode
 
-from ctx_priming_ros.core.encodings import FrameDecoder, read_map
 from ctx_priming_ros.core.errors import FrameError
+from ctx_priming_ros.io.encodings import FrameDecoder, read_map
 
 BAYER = [f"bayer_{pattern}{bits}" for pattern in ("rggb", "bggr", "gbrg", "grbg") for bits in (8, 16)]
 COLOUR = [f"{order}{bits}" for order in ("bgr", "rgb", "bgra", "rgba") for bits in (8, 16)]

@@ -1,7 +1,8 @@
 import pytest
 import yaml
 
-from ctx_priming_ros import PrimingError, graph, rules_file
+from ctx_priming_ros import PrimingError, graph
+from ctx_priming_ros.io import rules_file
 
 
 def test_the_default_graph():

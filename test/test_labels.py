@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from synthetic import put, toy_photos
 
-from ctx_priming_ros import Primer, rules_format
+from ctx_priming_ros import Primer
 from ctx_priming_ros.core.errors import DataError
+from ctx_priming_ros.io import rules_format
+from ctx_priming_ros.io.inputs import DataOptions, open_data
 from ctx_priming_ros.learning import samples
-from ctx_priming_ros.learning.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.scenes import Needs, read_scenes
 from ctx_priming_ros.learning.training import train

@@ -7,8 +7,8 @@ import pytest
 
 from ctx_priming_ros import Primer, PrimingError
 from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.io.rules_file import SHIPPED, shipped_names
 from ctx_priming_ros.learning.calibration import kept
-from ctx_priming_ros.rules_file import SHIPPED, shipped_names
 
 
 @pytest.mark.parametrize("rules", ["logo", "logo_texture", "logo_geometry"])

@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctx_priming_ros import Primer, rules_file, rules_format
+from ctx_priming_ros import Primer
 from ctx_priming_ros.core.errors import RulesError
+from ctx_priming_ros.io import rules_file, rules_format
+from ctx_priming_ros.io.rules_format import fingerprint
 from ctx_priming_ros.prior.rule_set import NAME, name_for
-from ctx_priming_ros.rules_format import fingerprint
 
 TEXT = (rules_file.SHIPPED / "logo_texture.yaml").read_text()
 PARAMETERS = rules_file.read_parameters(rules_file.SHIPPED / "logo_texture.yaml")["/**"]

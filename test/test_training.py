@@ -8,9 +8,10 @@ import pytest
 import synthetic
 from synthetic import put, toy_photos
 
-from ctx_priming_ros import Primer, PrimingError, boxes_to_likelihood, files, rules_file
+from ctx_priming_ros import Primer, PrimingError, boxes_to_likelihood
 from ctx_priming_ros.cli.main import main
 from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.io import files, rules_file
 from ctx_priming_ros.learning.calibration import kept
 from ctx_priming_ros.learning.folds import make_folds
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ctx_priming_ros import rules_file
+from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.io.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.calibration import calibrate
-from ctx_priming_ros.learning.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.training import train
 from ctx_priming_ros.prior.network import Network

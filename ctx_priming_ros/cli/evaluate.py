@@ -5,12 +5,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ctx_priming_ros import rules_file
 from ctx_priming_ros.cli import shared
-from ctx_priming_ros.files import write_atomically
+from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.io.files import write_atomically
+from ctx_priming_ros.io.inputs import open_data
 from ctx_priming_ros.learning import report
 from ctx_priming_ros.learning.evaluation import PAPER_SPLITS, evaluate
-from ctx_priming_ros.learning.inputs import open_data
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

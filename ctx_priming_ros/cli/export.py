@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ctx_priming_ros.cli import shared
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.learning.thinning import DEFAULT_CHANGE, Thinner
+from ctx_priming_ros.io.thinning import DEFAULT_CHANGE, Thinner
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

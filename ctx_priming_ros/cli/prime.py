@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ctx_priming_ros import Primer
 from ctx_priming_ros.cli import shared
-from ctx_priming_ros.core import drawing
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
-from ctx_priming_ros.learning.inputs import MapFinder
+from ctx_priming_ros.io import drawing
+from ctx_priming_ros.io.inputs import MapFinder
 from ctx_priming_ros.prior.network import BACKENDS
 
 

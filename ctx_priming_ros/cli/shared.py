@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from ctx_priming_ros import rules_file
 from ctx_priming_ros.core.errors import DataError, PrimingError
-from ctx_priming_ros.learning import inputs
+from ctx_priming_ros.io import inputs, rules_file
 from ctx_priming_ros.prior.rule_set import name_for
 
 

@@ -4,11 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from ctx_priming_ros import rules_file
 from ctx_priming_ros.cli import shared
 from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.io.inputs import open_data
 from ctx_priming_ros.learning import figures
-from ctx_priming_ros.learning.inputs import open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.training import train
 from ctx_priming_ros.options import split_names

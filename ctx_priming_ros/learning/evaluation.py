@@ -12,16 +12,16 @@ from ctx_priming_ros.core.boxes import areas, boxes_to_likelihood, probe
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import from_bytes, to_bytes
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
+from ctx_priming_ros.io.dataset import Dataset
+from ctx_priming_ros.io.rules_format import fingerprint
 from ctx_priming_ros.learning import figures, samples
 from ctx_priming_ros.learning.calibration import kept
-from ctx_priming_ros.learning.dataset import Dataset
 from ctx_priming_ros.learning.learner import fit_svm
 from ctx_priming_ros.learning.plan import plan_behind
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
 from ctx_priming_ros.learning.training import learn_layers
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.rule_set import RuleSet, Target, prior_name
-from ctx_priming_ros.rules_format import fingerprint
 
 PAPER_SPLITS = 100
 MOST_OTHER_CLASSES = 5

@@ -10,13 +10,13 @@ import numpy as np
 from tqdm import tqdm
 
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
-from ctx_priming_ros.core.drawing import backdrop
-from ctx_priming_ros.core.encodings import as_likelihood
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, from_bytes, resample, size_of, to_bytes
-from ctx_priming_ros.learning.dataset import Dataset, Example, Labels, blaming, upright
+from ctx_priming_ros.io.dataset import Dataset, Example, Labels, blaming, upright
+from ctx_priming_ros.io.drawing import backdrop
+from ctx_priming_ros.io.encodings import as_likelihood
+from ctx_priming_ros.io.media import folded
 from ctx_priming_ros.learning.truth import Truth, in_pixels, truth_of
-from ctx_priming_ros.media import folded
 from ctx_priming_ros.primer import Primer
 
 THUMBNAIL_SIDE = 400

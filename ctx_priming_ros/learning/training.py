@@ -11,9 +11,9 @@ from tqdm import tqdm
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import from_bytes, resample, to_bytes
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
+from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.learning import learner, samples
 from ctx_priming_ros.learning.calibration import calibrate, fit_fusion
-from ctx_priming_ros.learning.dataset import Dataset
 from ctx_priming_ros.learning.folds import FOLDS, make_folds
 from ctx_priming_ros.learning.plan import Plan, Step
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes

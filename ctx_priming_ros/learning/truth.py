@@ -10,8 +10,8 @@ from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import Size, resample, size_of
 from ctx_priming_ros.focus.regions import STEPS_PER_CELL
-from ctx_priming_ros.learning.dataset import EVERY_CLASS, Labels, Shape
-from ctx_priming_ros.media import folded
+from ctx_priming_ros.io.dataset import EVERY_CLASS, Labels, Shape
+from ctx_priming_ros.io.media import folded
 
 # The EXIF orientations that swap the sides: transpose, then mirror x and y as listed.
 SIDEWAYS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}

@@ -13,7 +13,7 @@ import rclpy
 from sensor_msgs.msg import Image
 
 from ctx_priming_ros import graph
-from ctx_priming_ros.core.encodings import FrameDecoder
+from ctx_priming_ros.io.encodings import FrameDecoder
 
 FRAMES = 30
 WATCH, DEADLINE = 4.0, 60.0  # seconds

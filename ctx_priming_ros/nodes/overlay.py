@@ -9,10 +9,10 @@ from typing import Any
 
 from sensor_msgs.msg import Image
 
-from ctx_priming_ros.core import drawing
-from ctx_priming_ros.core.detections import best_guess, upright_boxes
-from ctx_priming_ros.core.encodings import FrameDecoder, read_map
+from ctx_priming_ros.adapters.messages.vision_msgs import best_guess, upright_boxes
 from ctx_priming_ros.core.pairing import Pairer
+from ctx_priming_ros.io import drawing
+from ctx_priming_ros.io.encodings import FrameDecoder, read_map
 from ctx_priming_ros.nodes.base import Wanted, spin
 from ctx_priming_ros.nodes.messages import image_message, stamp_of, vision_msgs
 from ctx_priming_ros.nodes.ruled import RuledNode

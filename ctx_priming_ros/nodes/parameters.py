@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from ctx_priming_ros import rules_file
 from ctx_priming_ros.core.errors import RulesError
+from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.io.rules_format import ROOT
 from ctx_priming_ros.options import NODE_OPTIONS, NodeOptions, checked
 from ctx_priming_ros.prior.rule_set import RuleSet
-from ctx_priming_ros.rules_format import ROOT
 
 Options = TypeVar("Options", bound=NodeOptions)
 

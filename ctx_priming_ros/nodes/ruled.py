@@ -5,12 +5,12 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
-from ctx_priming_ros import rules_file
+from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.io.rules_format import fingerprint
 from ctx_priming_ros.nodes import parameters
 from ctx_priming_ros.nodes.base import PrimingNode
 from ctx_priming_ros.nodes.parameters import Options
 from ctx_priming_ros.prior.rule_set import RuleSet, Target, prior_name
-from ctx_priming_ros.rules_format import fingerprint
 
 RULES_HASH = "rules_hash"  # the likelihood node's, by which the others notice a mismatch
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -8,9 +8,9 @@ import numpy as np
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from ctx_priming_ros import media
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.core.street import street
+from ctx_priming_ros.io import media
+from ctx_priming_ros.io.street import street
 from ctx_priming_ros.nodes.base import STEADY, PrimingNode, spin
 from ctx_priming_ros.nodes.messages import image_message
 from ctx_priming_ros.options import SourceOptions

@@ -22,7 +22,7 @@ from std_msgs.msg import Header
 from synthetic import encode
 
 from ctx_priming_ros import graph
-from ctx_priming_ros.core.encodings import read_levels
+from ctx_priming_ros.io.encodings import read_levels
 from ctx_priming_ros.nodes.messages import stamp_of
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"

@@ -8,7 +8,7 @@ from sensor_msgs.msg import Image
 from synthetic import red_boxes
 from vision_msgs.msg import Detection2DArray
 
-from ctx_priming_ros.core.encodings import FrameDecoder
+from ctx_priming_ros.io.encodings import FrameDecoder
 from ctx_priming_ros.nodes.messages import boxes_message
 
 rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)

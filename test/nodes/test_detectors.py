@@ -14,8 +14,8 @@ from synthetic import mask_of, toy_photos
 from vision_msgs.msg import Detection2DArray
 
 from ctx_priming_ros import Primer, boxes_to_likelihood
-from ctx_priming_ros.core.detections import best_guess, upright_boxes
-from ctx_priming_ros.core.encodings import FrameDecoder
+from ctx_priming_ros.adapters.messages.vision_msgs import best_guess, upright_boxes
+from ctx_priming_ros.io.encodings import FrameDecoder
 from ctx_priming_ros.nodes.messages import boxes_message, stamp_of
 
 SIZE = (640, 360)

@@ -34,7 +34,7 @@ def test_a_colcon_build_runs_from_its_install_tree(ros, tmp_path, flags):
         ]
 
     where = sourced(
-        sys.executable, "-c", "from ctx_priming_ros.rules_file import locate; print(locate('logo'))"
+        sys.executable, "-c", "from ctx_priming_ros.io.rules_file import locate; print(locate('logo'))"
     )
     assert str(tmp_path) in subprocess.check_output(where, cwd="/", text=True)
     node = ros.run(sourced(prefix / "lib/ctx_priming_ros/likelihood", "--ros-args", "-p", "rules:=logo"))

@@ -12,8 +12,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from synthetic import put
 
 from ctx_priming_ros import Primer, graph
-from ctx_priming_ros.core.encodings import FrameDecoder
 from ctx_priming_ros.core.grid import to_bytes
+from ctx_priming_ros.io.encodings import FrameDecoder
 from ctx_priming_ros.nodes.messages import stamp_of
 
 

@@ -9,7 +9,7 @@ from harness import image
 from synthetic import toy_photos, write_bag
 from vision_msgs.msg import Detection2DArray
 
-from ctx_priming_ros.core.detections import upright_boxes
+from ctx_priming_ros.adapters.messages.vision_msgs import upright_boxes
 from ctx_priming_ros.learning.calibration import kept
 
 

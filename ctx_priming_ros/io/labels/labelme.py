@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from ctx_priming_ros.core.frame import check_size
-from ctx_priming_ros.learning.dataset import EVERY_CLASS, Dataset, Labels, Shape, blaming, rectangle
-from ctx_priming_ros.learning.labels.folder import Folder
+from ctx_priming_ros.io.dataset import EVERY_CLASS, Dataset, Labels, Shape, blaming, rectangle
+from ctx_priming_ros.io.labels.folder import Folder
 
 WITHOUT_AREA = ("point", "points", "line", "linestrip")
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.learning import bags, labels
-from ctx_priming_ros.learning.dataset import Dataset, Example, blaming
-from ctx_priming_ros.learning.labels import results
-from ctx_priming_ros.media import files_under, folded, is_photo, media_under, read_photo, read_video
+from ctx_priming_ros.io import bags, labels
+from ctx_priming_ros.io.dataset import Dataset, Example, blaming
+from ctx_priming_ros.io.labels import results
+from ctx_priming_ros.io.media import files_under, folded, is_photo, media_under, read_photo, read_video
 
 log = logging.getLogger(__name__)
 

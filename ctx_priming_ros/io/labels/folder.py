@@ -11,8 +11,8 @@ from typing import Any
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.learning.dataset import Example, Labels, blaming
-from ctx_priming_ros.media import files_under, folded, is_photo, read_photo
+from ctx_priming_ros.io.dataset import Example, Labels, blaming
+from ctx_priming_ros.io.media import files_under, folded, is_photo, read_photo
 
 log = logging.getLogger(__name__)
 MAX_LABEL_BYTES = 1_000_000_000  # COCO's own training file has 450 million

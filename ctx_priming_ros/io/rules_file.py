@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ctx_priming_ros import rules_format
 from ctx_priming_ros.core.errors import RulesError
-from ctx_priming_ros.files import write_atomically
+from ctx_priming_ros.io import rules_format
+from ctx_priming_ros.io.files import write_atomically
 from ctx_priming_ros.prior.rule_set import RuleSet
 
-SHIPPED = Path(__file__).resolve().parent / "shipped"
+SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 DEFAULT = "logo"
 MAX_BYTES = 4_000_000  # a target takes about 15 kB, and a training photo 12 bytes
 MAX_NETWORK_BYTES = 100_000_000

@@ -9,9 +9,9 @@ import numpy as np
 import yaml
 
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.learning.dataset import Dataset, Labels, Shape, blaming, rectangle
-from ctx_priming_ros.learning.labels.folder import Folder, read_bytes, read_lines, split_named_in
-from ctx_priming_ros.media import files_under
+from ctx_priming_ros.io.dataset import Dataset, Labels, Shape, blaming, rectangle
+from ctx_priming_ros.io.labels.folder import Folder, read_bytes, read_lines, split_named_in
+from ctx_priming_ros.io.media import files_under
 
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "labels.txt", "_darknet.labels")
 FARTHEST = 3  # a coordinate beyond this is in pixels, not merely over the edge

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ctx_priming_ros.learning.dataset import Dataset, Labels, Shape, blaming, rectangle
-from ctx_priming_ros.learning.labels.folder import Folder, read_bytes, read_lines
+from ctx_priming_ros.io.dataset import Dataset, Labels, Shape, blaming, rectangle
+from ctx_priming_ros.io.labels.folder import Folder, read_bytes, read_lines
 
 
 def _text(element: ElementTree.Element, path: str) -> str:

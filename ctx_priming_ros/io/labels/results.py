@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.learning.dataset import Dataset, Example, Labels, Shape, blaming
-from ctx_priming_ros.learning.labels.coco import box_outlines
-from ctx_priming_ros.learning.labels.folder import read_json
-from ctx_priming_ros.media import folded
+from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, blaming
+from ctx_priming_ros.io.labels.coco import box_outlines
+from ctx_priming_ros.io.labels.folder import read_json
+from ctx_priming_ros.io.media import folded
 
 
 def as_labels(detections: Sequence[Shape], min_score: float) -> Labels:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ctx_priming_ros.core.detections import best_guess, upright_boxes
-from ctx_priming_ros.core.encodings import FrameDecoder, read_map
+from ctx_priming_ros.adapters.messages.vision_msgs import best_guess, upright_boxes
 from ctx_priming_ros.core.errors import DataError, FrameError, PrimingError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import fit, resample, size_of, to_bytes
-from ctx_priming_ros.learning.dataset import Dataset, Example, Shape, rectangle, upright
-from ctx_priming_ros.learning.labels.results import as_labels
+from ctx_priming_ros.io.dataset import Dataset, Example, Shape, rectangle, upright
+from ctx_priming_ros.io.encodings import FrameDecoder, read_map
+from ctx_priming_ros.io.labels.results import as_labels
 
 log = logging.getLogger(__name__)
 IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ctx_priming_ros.core.frame import check_size
-from ctx_priming_ros.learning.dataset import Dataset, Labels, Shape, blaming, rectangle
-from ctx_priming_ros.learning.labels.folder import Folder, split_named_in
+from ctx_priming_ros.io.dataset import Dataset, Labels, Shape, blaming, rectangle
+from ctx_priming_ros.io.labels.folder import Folder, split_named_in
 
 
 def is_coco(document: Any) -> bool:

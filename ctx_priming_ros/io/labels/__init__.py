@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.learning.dataset import Dataset
-from ctx_priming_ros.learning.labels import coco, labelme, masks, voc, yolo
-from ctx_priming_ros.learning.labels.folder import MASK_FOLDER, Folder, read_json
+from ctx_priming_ros.io.dataset import Dataset
+from ctx_priming_ros.io.labels import coco, labelme, masks, voc, yolo
+from ctx_priming_ros.io.labels.folder import MASK_FOLDER, Folder, read_json
 
 YAML_SUFFIXES = (".yaml", ".yml")
 

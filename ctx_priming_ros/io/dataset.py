@@ -10,7 +10,7 @@ import numpy as np
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.media import folded
+from ctx_priming_ros.io.media import folded
 
 EVERY_CLASS = "__ignore__"  # the label of an area that is ignored whatever the target
 

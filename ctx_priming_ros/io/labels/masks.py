@@ -11,9 +11,9 @@ from PIL import Image
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import check_size
 from ctx_priming_ros.core.grid import size_of
-from ctx_priming_ros.learning.dataset import EVERY_CLASS, Dataset, Labels, Shape, blaming
-from ctx_priming_ros.learning.labels import yolo
-from ctx_priming_ros.learning.labels.folder import MASK_FOLDER, Folder, read_lines, split_named_in
+from ctx_priming_ros.io.dataset import EVERY_CLASS, Dataset, Labels, Shape, blaming
+from ctx_priming_ros.io.labels import yolo
+from ctx_priming_ros.io.labels.folder import MASK_FOLDER, Folder, read_lines, split_named_in
 
 VOID = 255  # in a mask of class indices
 

@@ -1,0 +1,1 @@
+"""Whatever is read or written: encodings, photos, videos, bags, labels and rules files."""
