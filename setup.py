@@ -14,7 +14,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     # `shipped` links to config/, so the Python API finds its rules without an ament index.
-    package_data={NAME: ["py.typed", "shipped/*"], f"{NAME}.learning": ["report.html"]},
+    package_data={NAME: ["py.typed", "shipped/*"], f"{NAME}.evaluation": ["*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -12,12 +12,12 @@ from benchmarks.common import RULES, arguments, labelled, saliency, table
 from benchmarks.scoring import AT_95, default_regions, measure, priors_of, test_scenes, trained
 from ctx_priming_ros import Primer, boxes_to_likelihood
 from ctx_priming_ros.core.grid import resample, size_of
+from ctx_priming_ros.evaluation import figures
+from ctx_priming_ros.evaluation.evaluation import PAPER_SPLITS, evaluate
 from ctx_priming_ros.focus.smoothing import Smoother
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import DataOptions, open_data
-from ctx_priming_ros.learning import figures
 from ctx_priming_ros.learning.calibration import kept
-from ctx_priming_ros.learning.evaluation import PAPER_SPLITS, evaluate
 from ctx_priming_ros.prior.network import GEOMETRY
 
 SETS = ("facades", "streets")

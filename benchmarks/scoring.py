@@ -9,11 +9,11 @@ import numpy as np
 
 from ctx_priming_ros import Primer
 from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.evaluation import figures
+from ctx_priming_ros.evaluation.evaluation import apply_rules
 from ctx_priming_ros.io import labels
 from ctx_priming_ros.io.inputs import DataOptions, open_data
-from ctx_priming_ros.learning import figures
 from ctx_priming_ros.learning.calibration import kept
-from ctx_priming_ros.learning.evaluation import apply_rules
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan, plan_behind
 from ctx_priming_ros.learning.scenes import Scene, read_scenes
 from ctx_priming_ros.learning.training import train

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from ctx_priming_ros.evaluation.evaluation import evaluate
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import DataOptions, open_data
-from ctx_priming_ros.learning.evaluation import evaluate
 
 DATA = Path(os.environ.get("CTX_PRIMING_DATA", "no data"))
 

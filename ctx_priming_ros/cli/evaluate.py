@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ctx_priming_ros.cli import shared
+from ctx_priming_ros.evaluation import report
+from ctx_priming_ros.evaluation.evaluation import PAPER_SPLITS, evaluate
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.files import write_atomically
 from ctx_priming_ros.io.inputs import open_data
-from ctx_priming_ros.learning import report
-from ctx_priming_ros.learning.evaluation import PAPER_SPLITS, evaluate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ctx_priming_ros.cli import shared
 from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import open_data
-from ctx_priming_ros.learning import figures
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.training import train
 from ctx_priming_ros.options import split_names

@@ -11,10 +11,11 @@ from tqdm import tqdm
 from ctx_priming_ros.core.boxes import areas, boxes_to_likelihood, probe
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import from_bytes, to_bytes
+from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.io.rules_format import fingerprint
-from ctx_priming_ros.learning import figures, samples
+from ctx_priming_ros.learning import samples
 from ctx_priming_ros.learning.calibration import kept
 from ctx_priming_ros.learning.learner import fit_svm
 from ctx_priming_ros.learning.plan import plan_behind

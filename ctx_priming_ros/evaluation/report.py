@@ -10,9 +10,9 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from ctx_priming_ros.evaluation.evaluation import Evaluation
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.io.drawing import DETECTION_BGR, REGION_BGR, draw_boxes, draw_prior
-from ctx_priming_ros.learning.evaluation import Evaluation
 from ctx_priming_ros.prior.rings import Rings
 from ctx_priming_ros.prior.rule_set import prior_name
 
