@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 
-from ctx_priming_ros.graph import Process, dds_environment
+from ctx_priming_ros.bringup.graph import Process, dds_environment
 
 LISTENER = """
 import time, rclpy

@@ -4,7 +4,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from ctx_priming_ros.graph import ARGUMENTS, dds_environment, plan
+from ctx_priming_ros.bringup.graph import ARGUMENTS, dds_environment, plan
 from launch import LaunchContext, LaunchDescription
 
 

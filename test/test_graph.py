@@ -1,7 +1,8 @@
 import pytest
 import yaml
 
-from ctx_priming_ros import PrimingError, graph
+from ctx_priming_ros import PrimingError
+from ctx_priming_ros.bringup import graph
 from ctx_priming_ros.io import rules_file
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ctx_priming_ros.graph import ARGUMENTS
-from ctx_priming_ros.options import NODE_OPTIONS
+from ctx_priming_ros.bringup.graph import ARGUMENTS
+from ctx_priming_ros.bringup.options import NODE_OPTIONS
 
 ROOT = Path(__file__).parents[1]
 ROS = {"rclpy", "cv_bridge", "sensor_msgs", "std_msgs", "vision_msgs", "diagnostic_msgs", "rcl_interfaces"}

@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from ctx_priming_ros.bringup.options import split_names
 from ctx_priming_ros.cli import shared
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.evaluation import figures
@@ -11,7 +12,6 @@ from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.training import train
-from ctx_priming_ros.options import split_names
 from ctx_priming_ros.prior.rule_set import CUES, prior_name
 
 

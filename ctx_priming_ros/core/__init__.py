@@ -1,1 +1,1 @@
-"""Arrays in, arrays out. Nothing here reads a file, prints or knows of ROS."""
+"""What every other part stands on: errors, sizes, frames, boxes, class names and matching."""

@@ -21,14 +21,14 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
 
+from ctx_priming_ros.bringup.options import checked
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.core.pairing import Pairer
 from ctx_priming_ros.nodes import parameters
 from ctx_priming_ros.nodes.health import Health
 from ctx_priming_ros.nodes.messages import stamp_of
+from ctx_priming_ros.nodes.pairing import Pairer
 from ctx_priming_ros.nodes.parameters import Options
 from ctx_priming_ros.nodes.topics import ALL_OVERRIDES, Input
-from ctx_priming_ros.options import checked
 
 TICK = 0.5  # seconds between looks at the graph; every second one publishes diagnostics
 START_UP = 4.0  # seconds for the other nodes to start and be discovered, before any complaint

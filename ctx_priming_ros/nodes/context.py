@@ -8,6 +8,7 @@ import numpy as np
 from sensor_msgs.msg import Image
 
 from ctx_priming_ros.adapters.messages.vision_msgs import best_guess, is_among, upright_boxes
+from ctx_priming_ros.bringup.options import ContextOptions, split_names
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import fit, resample, size_of, to_bytes
@@ -15,7 +16,6 @@ from ctx_priming_ros.io.encodings import read_levels
 from ctx_priming_ros.nodes.base import PrimingNode, Wanted, spin
 from ctx_priming_ros.nodes.messages import image_message, stamp_of, vision_msgs
 from ctx_priming_ros.nodes.sizes import FrameSizes
-from ctx_priming_ros.options import ContextOptions, split_names
 from ctx_priming_ros.prior.rule_set import NAME
 
 CELLS = 320  # on the longer side: a multiple of both grids that the trainer uses

@@ -12,7 +12,7 @@ import cv2
 import rclpy
 from sensor_msgs.msg import Image
 
-from ctx_priming_ros import graph
+from ctx_priming_ros.bringup import graph
 from ctx_priming_ros.io.encodings import FrameDecoder
 
 FRAMES = 30

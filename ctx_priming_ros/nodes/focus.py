@@ -11,17 +11,17 @@ import numpy as np
 from sensor_msgs.msg import Image
 
 from ctx_priming_ros.adapters.messages.vision_msgs import upright_boxes
+from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.boxes import areas, probe
 from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.core.pairing import Pairer
 from ctx_priming_ros.focus import packing
 from ctx_priming_ros.focus.ledger import Ledger
 from ctx_priming_ros.focus.smoothing import Smoother
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
 from ctx_priming_ros.nodes.base import STEADY, Wanted, spin
 from ctx_priming_ros.nodes.messages import boxes_message, image_message, set_box, stamp_of, vision_msgs
+from ctx_priming_ros.nodes.pairing import Pairer
 from ctx_priming_ros.nodes.ruled import RuledNode
-from ctx_priming_ros.options import FocusOptions
 from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 

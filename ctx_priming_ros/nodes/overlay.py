@@ -10,13 +10,13 @@ from typing import Any
 from sensor_msgs.msg import Image
 
 from ctx_priming_ros.adapters.messages.vision_msgs import best_guess, upright_boxes
-from ctx_priming_ros.core.pairing import Pairer
+from ctx_priming_ros.bringup.options import OverlayOptions
 from ctx_priming_ros.io import drawing
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
 from ctx_priming_ros.nodes.base import Wanted, spin
 from ctx_priming_ros.nodes.messages import image_message, stamp_of, vision_msgs
+from ctx_priming_ros.nodes.pairing import Pairer
 from ctx_priming_ros.nodes.ruled import RuledNode
-from ctx_priming_ros.options import OverlayOptions
 from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 

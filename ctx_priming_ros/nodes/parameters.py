@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
+from ctx_priming_ros.bringup.options import NODE_OPTIONS, NodeOptions, checked
 from ctx_priming_ros.core.errors import RulesError
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.rules_format import ROOT
-from ctx_priming_ros.options import NODE_OPTIONS, NodeOptions, checked
 from ctx_priming_ros.prior.rule_set import RuleSet
 
 Options = TypeVar("Options", bound=NodeOptions)

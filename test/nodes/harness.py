@@ -21,7 +21,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from synthetic import encode
 
-from ctx_priming_ros import graph
+from ctx_priming_ros.bringup import graph
 from ctx_priming_ros.io.encodings import read_levels
 from ctx_priming_ros.nodes.messages import stamp_of
 

@@ -11,11 +11,12 @@ from harness import BEST_EFFORT, float_map, image, levels
 from rcl_interfaces.srv import DescribeParameters
 from sensor_msgs.msg import CompressedImage
 
-from ctx_priming_ros import Primer, graph
+from ctx_priming_ros import Primer
+from ctx_priming_ros.bringup import graph
+from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.rules_format import fingerprint
-from ctx_priming_ros.options import FocusOptions
 
 
 def says(ros, node, text, meanwhile=lambda: None):

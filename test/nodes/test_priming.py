@@ -11,7 +11,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 from synthetic import put
 
-from ctx_priming_ros import Primer, graph
+from ctx_priming_ros import Primer
+from ctx_priming_ros.bringup import graph
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.io.encodings import FrameDecoder
 from ctx_priming_ros.nodes.messages import stamp_of

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+from ctx_priming_ros.bringup.options import NODE_OPTIONS, checked, split_names
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.io import rules_file
-from ctx_priming_ros.options import NODE_OPTIONS, checked, split_names
 from ctx_priming_ros.prior.rule_set import prior_name
 
 PACKAGE = "ctx_priming_ros"

@@ -1,0 +1,1 @@
+"""What the launch file starts, and with which parameters. Nothing here imports ROS."""
