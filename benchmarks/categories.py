@@ -14,12 +14,13 @@ import numpy as np
 from benchmarks.common import arguments, command, labelled, table
 from benchmarks.scoring import AT_95, default_regions, measure, priors_of, test_scenes, trained
 from ctx_priming_ros import Primer
+from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.io import labels, rules_file
 from ctx_priming_ros.learning.plan import PAPER_GRID, Plan, Step
 from ctx_priming_ros.learning.scenes import Needs, Scene, read_scenes
 from ctx_priming_ros.learning.training import learn_layers, mean_position
 from ctx_priming_ros.prior.rings import PAPER_RINGS, Rings
-from ctx_priming_ros.prior.rule_set import RuleSet, name_for
+from ctx_priming_ros.prior.rule_set import RuleSet
 
 NEW = ("car", "potted plant", "handbag")
 RELATED = ("logo", "window", "door", "pedestrian", "car", "potted plant")

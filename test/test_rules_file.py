@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from ctx_priming_ros import Primer
 from ctx_priming_ros.core.errors import RulesError
+from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.io import rules_file, rules_format
 from ctx_priming_ros.io.rules_format import fingerprint
-from ctx_priming_ros.prior.rule_set import NAME, name_for
+from ctx_priming_ros.prior.rule_set import NAME
 
 TEXT = (rules_file.SHIPPED / "logo_texture.yaml").read_text()
 PARAMETERS = rules_file.read_parameters(rules_file.SHIPPED / "logo_texture.yaml")["/**"]

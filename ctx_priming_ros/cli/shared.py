@@ -10,8 +10,8 @@ import numpy as np
 from tqdm import tqdm
 
 from ctx_priming_ros.core.errors import DataError, PrimingError
+from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.io import inputs, rules_file
-from ctx_priming_ros.prior.rule_set import name_for
 
 
 def share(text: str) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.io.media import folded
+from ctx_priming_ros.core.names import same_class
 
 EVERY_CLASS = "__ignore__"  # the label of an area that is ignored whatever the target
 
@@ -70,7 +70,7 @@ class Dataset:
     def find_class(self, wanted: str) -> str:
         known = list(dict.fromkeys(self.classes.values()))
         for label in known:
-            if folded(label) == folded(wanted):
+            if same_class(label, wanted):
                 return label
         near = difflib.get_close_matches(wanted, known, 1)
         hint = f" Did you mean {near[0]!r}?" if near else ""

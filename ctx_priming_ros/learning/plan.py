@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ctx_priming_ros.core.errors import DataError
+from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.io.rules_format import MAX_NAMES
 from ctx_priming_ros.learning.scenes import Needs
 from ctx_priming_ros.prior.network import Network
 from ctx_priming_ros.prior.rings import CENTRE, PAPER_RINGS, Rings
-from ctx_priming_ros.prior.rule_set import CUES, RuleSet, name_for, prior_name
+from ctx_priming_ros.prior.rule_set import CUES, RuleSet, prior_name
 
 APPEARANCE = "appearance"
 PAPER_GRID, SCENE_GRID = 80, 64  # the second is the network's own

@@ -12,10 +12,10 @@ from tqdm import tqdm
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, from_bytes, resample, size_of, to_bytes
+from ctx_priming_ros.core.names import same_class
 from ctx_priming_ros.io.dataset import Dataset, Example, Labels, blaming, upright
 from ctx_priming_ros.io.drawing import backdrop
 from ctx_priming_ros.io.encodings import as_likelihood
-from ctx_priming_ros.io.media import folded
 from ctx_priming_ros.learning.truth import Truth, in_pixels, truth_of
 from ctx_priming_ros.primer import Primer
 
@@ -98,7 +98,7 @@ def _scene(example: Example, primer: Primer, needs: Needs, spool: IO[bytes]) -> 
             [
                 [*d.outlines[0][0], *d.outlines[0][2], d.score]
                 for d in example.detections
-                if folded(d.label) == folded(label)
+                if same_class(d.label, label)
             ]
         ).reshape(-1, 5)
         for label in needs.targets

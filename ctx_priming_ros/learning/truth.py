@@ -9,9 +9,9 @@ import numpy as np
 from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import Size, resample, size_of
+from ctx_priming_ros.core.names import same_class
 from ctx_priming_ros.focus.regions import STEPS_PER_CELL
 from ctx_priming_ros.io.dataset import EVERY_CLASS, Labels, Shape
-from ctx_priming_ros.io.media import folded
 
 # The EXIF orientations that swap the sides: transpose, then mirror x and y as listed.
 SIDEWAYS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
@@ -76,7 +76,7 @@ def _paint(canvas: np.ndarray, shape: Shape) -> np.ndarray:
 
 
 def truth_of(shapes: Sequence[Shape], label: str, size: Size, grid: Size) -> Truth:
-    mine = [shape for shape in shapes if folded(shape.label) in (folded(label), EVERY_CLASS)]
+    mine = [shape for shape in shapes if same_class(shape.label, label) or shape.label == EVERY_CLASS]
 
     def painted(group: list[Shape]) -> tuple[np.ndarray, np.ndarray]:
         canvas = np.zeros(size[::-1], np.uint8)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import Image
 
-from ctx_priming_ros.adapters.messages.vision_msgs import best_guess, is_among, upright_boxes
+from ctx_priming_ros.adapters.messages.vision_msgs import best_guess, upright_boxes
 from ctx_priming_ros.bringup.options import ContextOptions, split_names
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import fit, resample, size_of, to_bytes
+from ctx_priming_ros.core.names import is_among
 from ctx_priming_ros.io.encodings import read_levels
 from ctx_priming_ros.nodes.base import PrimingNode, Wanted, spin
 from ctx_priming_ros.nodes.messages import image_message, stamp_of, vision_msgs

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import Image
 
-from ctx_priming_ros.adapters.messages.vision_msgs import is_among, upright_boxes
+from ctx_priming_ros.adapters.messages.vision_msgs import upright_boxes
 from ctx_priming_ros.bringup.options import RescoreOptions, split_names
 from ctx_priming_ros.core.grid import fit, resample, size_of
+from ctx_priming_ros.core.names import is_among
 from ctx_priming_ros.io.encodings import read_map
 from ctx_priming_ros.nodes.base import STEADY, Wanted, spin
 from ctx_priming_ros.nodes.messages import stamp_of, vision_msgs

@@ -1,8 +1,6 @@
 """Everything that a rules file holds: which maps are made from which, and how to use the result."""
 
 import re
-import unicodedata
-import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -10,6 +8,7 @@ import numpy as np
 
 from ctx_priming_ros.core.errors import PrimingError, RulesError
 from ctx_priming_ros.core.grid import Size, fit, resample
+from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.focus.regions import Calibration
 from ctx_priming_ros.prior import texture
 from ctx_priming_ros.prior.fusion import Fusion
@@ -19,18 +18,6 @@ from ctx_priming_ros.prior.rule import Rule
 CUES = ("texture", "geometry", "embedding")
 NAME = re.compile(r"[a-z](_?[a-z0-9]){0,99}")  # also a valid ROS topic and parameter name
 POSITION_GRID = (16, 16)
-
-
-def name_for(label: str) -> str:
-    """The name of a class in topics and rules: "Café sign" is cafe_sign."""
-    plain = "".join(
-        c for c in unicodedata.normalize("NFKD", label.casefold()) if not unicodedata.combining(c)
-    )
-    words = re.findall(r"[a-z0-9]+", plain)
-    if any(c.isalnum() and not c.isascii() for c in plain) or not words:
-        words.append(f"{zlib.crc32(plain.encode()):08x}")
-    name = "_".join(words)[:60].rstrip("_")
-    return name if name[0].isalpha() else f"class_{name}"
 
 
 def prior_name(target: str) -> str:

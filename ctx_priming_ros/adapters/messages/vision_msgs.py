@@ -24,8 +24,3 @@ def best_guess(detection: Any) -> tuple[str, float]:
     """The likeliest class and its score. A bare box has no class, and is taken as certain."""
     guesses = [(result.hypothesis.class_id, result.hypothesis.score) for result in detection.results]
     return max(guesses, key=lambda guess: guess[1], default=("", 1.0))
-
-
-def is_among(class_id: str, classes: Sequence[str]) -> bool:
-    """Whether a class is one of those listed, in any letter case. `*` lists all."""
-    return "*" in classes or class_id.casefold() in map(str.casefold, classes)
