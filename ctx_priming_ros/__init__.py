@@ -2,7 +2,8 @@
 
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.prior import Prior
 
-__all__ = ["Primer", "PrimingError", "Prior", "boxes_to_likelihood"]
+__all__ = ["Detections", "Primer", "PrimingError", "Prior", "boxes_to_likelihood"]

@@ -11,8 +11,11 @@ PROBES = (np.arange(5) + 0.5) / 5  # where a box is read, along each of its side
 
 def as_detections(boxes_xyxy: object, scores: object) -> tuple[np.ndarray, np.ndarray]:
     """(N, 4) boxes with ordered corners and (N,) scores, from anything array-like."""
-    boxes = np.asarray([] if boxes_xyxy is None else boxes_xyxy, float)
-    values = np.asarray([] if scores is None else scores, float).reshape(-1)
+    try:
+        boxes = np.asarray([] if boxes_xyxy is None else boxes_xyxy, float)
+        values = np.asarray([] if scores is None else scores, float).reshape(-1)
+    except (TypeError, ValueError) as error:
+        raise PrimingError(f"expected (N, 4) xyxy boxes and (N,) scores, all numbers: {error}") from error
     if not boxes.size:
         boxes = boxes.reshape(0, 4)
     if boxes.shape != (len(values), 4):
