@@ -49,4 +49,4 @@ def test_the_odd_input_out_is_blamed(stamps, expected):
     pairer = Pairer(list(stamps), 5)
     for name, seconds in stamps.items():
         pairer.add(name, seconds * 10**9, None)
-    assert pairer.dispute() == expected
+    assert pairer.stamp_mismatch() == expected

@@ -31,7 +31,7 @@ from ctx_priming_ros.nodes.parameters import Options
 from ctx_priming_ros.nodes.topics import ALL_OVERRIDES, Input
 
 TICK = 0.5  # seconds between looks at the graph; every second one publishes diagnostics
-START_UP = 4.0  # seconds for the other nodes to start and be discovered, before any complaint
+START_UP = 4.0  # seconds for the other nodes to start and be discovered, before any warning
 HUNG = 20.0  # seconds without a turn of the executor, after which the node ends itself
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 STEADY = Clock(clock_type=ClockType.STEADY_TIME)
@@ -72,11 +72,11 @@ class PrimingNode(Node, Generic[Options]):
     def wanted_outputs(self) -> Mapping[str, type]:
         raise NotImplementedError
 
-    def resting(self) -> str:
+    def idle_reason(self) -> str:
         """Why nothing is meant to come out, if so."""
         return "" if self.options.enabled else "disabled"
 
-    def complaint(self) -> str:
+    def other_problem(self) -> str:
         """What is wrong although output flows."""
         return ""
 
@@ -148,23 +148,23 @@ class PrimingNode(Node, Generic[Options]):
     def _tick(self) -> None:
         self._rewire()
         self._ticks += 1
-        if resting := self.resting():
+        if idle_reason := self.idle_reason():
             self._awake_since = time.monotonic()
         if self._ticks % 2 == 0:
             if self.pairer:
                 self.health.drop("no partner", self.pairer.take_unpaired())
-            problem = "" if resting or self._ticks * TICK < START_UP else self._problem()
+            problem = "" if idle_reason or self._ticks * TICK < START_UP else self._problem()
             received = {source.name: source.count for source in self.inputs.values()}
-            self.health.report(problem, resting or "ok", received, self.details())
+            self.health.report(problem, idle_reason or "ok", received, self.details())
 
     def _problem(self) -> str:
         rate = getattr(self.options, "max_rate", 0)
         since = time.monotonic() - self.options.patience - (1 / rate if rate else 0)
         if max(self.health.last_output, self._awake_since) > since:
-            return self.complaint()
+            return self.other_problem()
         if self.health.last_fault[0] > since:
             return self.health.last_fault[1]
-        return self.silent_input(since) or self.dispute() or self.complaint()
+        return self.silent_input(since) or self.stamp_mismatch() or self.other_problem()
 
     def silent_input(self, since: float) -> str:
         for topic, wanted in self.wanted_inputs().items():
@@ -172,14 +172,14 @@ class PrimingNode(Node, Generic[Options]):
                 return self.inputs[topic].why_silent()
         return ""
 
-    def dispute(self) -> str:
-        if not self.pairer or not (dispute := self.pairer.dispute()):
+    def stamp_mismatch(self) -> str:
+        if not self.pairer or not (mismatch := self.pairer.stamp_mismatch()):
             return ""
-        guilty, trusted = (self.resolve_topic_name(topic) for topic in dispute[:2])
-        if dispute[2] is None:
+        guilty, trusted = (self.resolve_topic_name(topic) for topic in mismatch[:2])
+        if mismatch[2] is None:
             return f"{guilty} is stamped 0, so it never pairs; copy the camera frame's header"
         return (
-            f"stamps on {guilty} do not pair with those on {trusted} (it is {dispute[2]:.3f} s behind); "
+            f"stamps on {guilty} do not pair with those on {trusted} (it is {mismatch[2]:.3f} s behind); "
             "copy the camera frame's header, or raise `queue` if it is only late"
         )
 

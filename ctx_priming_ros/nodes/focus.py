@@ -149,10 +149,12 @@ class FocusNode(RuledNode[FocusOptions]):
             detection.header = sent.header
         self.outputs["detections"].publish(answer)
 
-    def complaint(self) -> str:
+    def other_problem(self) -> str:
         since = time.monotonic() - self.options.patience
         if self._overdue() and self._waiting_since < since:
-            cause = self.silent_input(since) or self.dispute() or "the prior comes after `prior_timeout`"
+            cause = (
+                self.silent_input(since) or self.stamp_mismatch() or "the prior comes after `prior_timeout`"
+            )
             return f"sending whole frames: {cause}"
         if self.health.last_fault[0] > since:
             return self.health.last_fault[1]
@@ -162,7 +164,7 @@ class FocusNode(RuledNode[FocusOptions]):
             return f"no detector listens to {self.resolve_topic_name('focus/image')}"
         if self._unanswered_since < since:
             return f"the detector does not answer: {self.inputs['focus/detections'].why_silent()}"
-        return super().complaint()
+        return super().other_problem()
 
     def details(self) -> dict[str, str]:
         return super().details() | {"area kept": f"{self._area:.3f}"}

@@ -40,10 +40,10 @@ class LikelihoodNode(RuledNode[LikelihoodOptions]):
         needed = self.options.enabled and (self._topics or self.listened_to(FRAME_INFO))
         return self.camera(self.options.transport, self._on_image) if needed else {}
 
-    def resting(self) -> str:
+    def idle_reason(self) -> str:
         hears_camera = any(source.count for source in self.inputs.values())
         unheard = not any(map(self.listened_to, self.outputs)) and (hears_camera or not self.inputs)
-        return super().resting() or ("nobody listens" if unheard else "")
+        return super().idle_reason() or ("nobody listens" if unheard else "")
 
     def _on_image(self, message: Any) -> None:
         frame = self._decoder.decode(message)

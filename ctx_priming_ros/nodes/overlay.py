@@ -41,7 +41,7 @@ class OverlayNode(RuledNode[OverlayOptions]):
         return {"overlay": Image}
 
     def wanted_inputs(self) -> Mapping[str, Wanted]:
-        if self.resting():
+        if self.idle_reason():
             return {}
         return {
             **self.camera(self.options.transport, self._on_image),
@@ -52,8 +52,8 @@ class OverlayNode(RuledNode[OverlayOptions]):
             },
         }
 
-    def resting(self) -> str:
-        return super().resting() or ("" if self.listened_to("overlay") else "nobody listens")
+    def idle_reason(self) -> str:
+        return super().idle_reason() or ("" if self.listened_to("overlay") else "nobody listens")
 
     def _on_image(self, message: Any) -> None:
         frame = self._decoder.decode(message)

@@ -19,7 +19,7 @@ class Pairer:
     def __init__(
         self, inputs: Sequence[str], length: int, tolerance: float = 0.0, max_bytes: int = MAX_BYTES
     ) -> None:
-        """The first input is the one trusted in a dispute. `tolerance` is in seconds."""
+        """The first input is the one trusted when stamps differ. `tolerance` is in seconds."""
         self._queues: dict[str, deque[_Entry]] = {name: deque() for name in inputs}
         self._length, self._tolerance = length, round(tolerance * 1e9)
         self._max_bytes, self._unpaired = max_bytes, 0
@@ -53,7 +53,7 @@ class Pairer:
         count, self._unpaired = self._unpaired, 0
         return count
 
-    def dispute(self) -> tuple[str, str, float | None] | None:
+    def stamp_mismatch(self) -> tuple[str, str, float | None] | None:
         """The input whose stamps fit the others least, a trusted one, and how far behind it is.
 
         The lag is None where the guilty input is stamped 0.

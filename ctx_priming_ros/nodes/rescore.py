@@ -96,7 +96,7 @@ class RescoreNode(RuledNode[RescoreOptions]):
         for (_, guess), score in zip(chosen, scores, strict=True):
             guess.score = float(score)
 
-    def complaint(self) -> str:
+    def other_problem(self) -> str:
         if self._without_prior:
             cause = self.silent_input(time.monotonic() - self.options.patience) or "none has their stamp"
             return f"no prior, so detections pass through unchanged: {cause}"
@@ -105,7 +105,7 @@ class RescoreNode(RuledNode[RescoreOptions]):
             return (
                 f"no detection of class {wanted!r} so far, only such as {self._other_class!r}; set `classes`"
             )
-        return super().complaint()
+        return super().other_problem()
 
 
 def main() -> int:

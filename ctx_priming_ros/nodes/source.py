@@ -30,8 +30,8 @@ class SourceNode(PrimingNode[SourceOptions]):
     def wanted_outputs(self) -> Mapping[str, type]:
         return {"image": Image}
 
-    def resting(self) -> str:
-        return super().resting() or (
+    def idle_reason(self) -> str:
+        return super().idle_reason() or (
             "finished" if not self._next else "" if self.listened_to("image") else "nobody listens"
         )
 
@@ -55,7 +55,7 @@ class SourceNode(PrimingNode[SourceOptions]):
                 self.health.fault("bad file", f"skipping {error}")
 
     def _publish(self) -> None:
-        if self.resting() or not self._next:
+        if self.idle_reason() or not self._next:
             return
         image, rate = self._next
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self.options.frame_id)
