@@ -1,0 +1,44 @@
+"""What a user can choose about focusing on video."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS
+from ctx_priming_ros.focus.regions import DEFAULT_RECALL
+
+LIVE = "live"  # in place of a rule set's name: start with no rules
+CANVAS_SIDES = (32, 8000)
+
+
+@dataclass(frozen=True)
+class Settings:
+    canvas: Size | None = None  # the detector's fixed input; None for as many pixels as the scene needs
+    recall: float = DEFAULT_RECALL  # the share of the objects to find
+    budget: float = 1.0  # without a canvas: the most pixels to send, as a share of the frame's
+    carry: float = 1.0  # seconds for which an object that was not looked at stays in the output
+    full_frame_interval: float = 2.0  # seconds for which a part of the view may go unseen; 0 for no limit
+    target: str | None = None  # the one target of the rules to serve; None for all
+    thickness: int = DEFAULT_THICKNESS  # as in `Prior.detect`
+    smoothing: float = 0.0  # seconds over which a prior fades
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("recall", "budget"):
+            if not isinstance(value := getattr(self, name), Real) or not 0 < float(value) <= 1:
+                raise PrimingError(f"{name} is a share, above 0 and at most 1, not {value!r}")
+        for name in ("carry", "full_frame_interval", "thickness", "smoothing", "seed"):
+            if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) < math.inf:
+                raise PrimingError(f"{name} must be a number, 0 or more, not {value!r}")
+        if self.canvas is not None:
+            object.__setattr__(self, "canvas", _canvas(self.canvas))
+
+
+def _canvas(given: object) -> Size:
+    sides = list(given) if hasattr(given, "__iter__") else [given, given]
+    least, most = CANVAS_SIDES
+    if len(sides) != 2 or not all(side in range(least, most + 1) for side in sides):
+        raise PrimingError(f"canvas is (width, height), each from {least} to {most} pixels, not {given!r}")
+    return int(sides[0]), int(sides[1])
