@@ -1,12 +1,10 @@
 """The `train` command."""
 
 import argparse
-import tempfile
 from pathlib import Path
 
 from ctx_priming_ros.bringup.options import split_names
 from ctx_priming_ros.cli import shared
-from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import open_data
@@ -55,18 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=TrainOptions.seed)
 
 
-def _check_output(path: Path) -> None:
-    """Before the work, not after it."""
-    if path.is_dir():
-        raise PrimingError(f"--out names the rules file, but {path} is a folder")
-    if path.exists() and path.stat().st_size and b"rule_set:" not in path.read_bytes():
-        raise PrimingError(f"{path} exists and is no rules file; choose another --out")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=path.parent).close()
-
-
 def run(arguments: argparse.Namespace) -> None:
-    _check_output(arguments.out)
+    rules_file.check_output(arguments.out)
     options = TrainOptions(
         arguments.target, arguments.sources, arguments.cues, arguments.boxes, arguments.radii, arguments.seed
     )

@@ -15,3 +15,7 @@ class FrameError(PrimingError):
 
 class DataError(PrimingError):
     """Labels, photos or a bag cannot be used."""
+
+
+class OutputError(PrimingError):
+    """A file cannot be written, or is not the package's to replace."""

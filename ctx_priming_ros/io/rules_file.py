@@ -4,15 +4,15 @@ import hashlib
 import os
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
-from ctx_priming_ros.core.errors import RulesError
-from ctx_priming_ros.io import rules_format
-from ctx_priming_ros.io.files import write_atomically
+from ctx_priming_ros.core.errors import OutputError, RulesError
+from ctx_priming_ros.io import files, rules_format
 from ctx_priming_ros.prior.rule_set import RuleSet
 
 SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
@@ -41,7 +41,14 @@ def read_parameters(path: Path) -> dict[str, dict[str, Any]]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise RulesError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
-        data, depth = path.read_bytes(), 0
+        return _parse(path.read_bytes(), path)
+    except OSError as error:
+        raise RulesError(f"{path}: {error}") from error
+
+
+def _parse(data: bytes, path: Path) -> dict[str, dict[str, Any]]:
+    try:
+        depth = 0
         for event in yaml.parse(data, yaml.CSafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if isinstance(event, yaml.AliasEvent) or depth > MAX_DEPTH:
@@ -50,7 +57,7 @@ def read_parameters(path: Path) -> dict[str, dict[str, Any]]:
         document = yaml.load(data, yaml.CSafeLoader)
     except RulesError:
         raise
-    except (OSError, ValueError, yaml.YAMLError) as error:
+    except (ValueError, yaml.YAMLError) as error:
         raise RulesError(f"{path}: {error}") from error
     nodes: dict[str, dict[str, Any]] = {}
     for key, value in _flattened(document if isinstance(document, dict) else {}):
@@ -131,12 +138,52 @@ def _lines(tree: Mapping[str, Any], indent: str) -> Iterator[str]:
             yield f"{indent}{key}: {_scalar(value)}"
 
 
-def save(rules: RuleSet, path: Path) -> None:
-    """Write the rules and, beside them, their network. Earlier rules survive any failure."""
-    tree = {rules_format.ROOT: rules_format.encode(rules)}
-    data = "\n".join(["/**:", "  ros__parameters:", *_lines(tree, "    "), ""]).encode()
+def _split_at_rules(text: str) -> tuple[str, str, str]:
+    """The text before the first key of that name, its indent, and the text after what it holds."""
+    lines = text.splitlines(keepends=True)
+    start = [line.strip().partition(":")[0] for line in lines].index(rules_format.ROOT)
+    indent, end = lines[start].partition(rules_format.ROOT)[0], start + 1
+    for number, line in enumerate(lines[end:], end + 1):
+        if line.strip() and not line.strip().startswith("#"):
+            if not line.startswith(f"{indent} "):
+                break
+            end = number
+    return "".join(lines[:start]), indent, "".join(lines[end:])
+
+
+def _around_rules(path: Path, data: bytes) -> tuple[str, str, str]:
+    """Where new rules go in a file that holds `data`. All but its earlier rules is the user's."""
+    if not data.strip():
+        return "/**:\n  ros__parameters:\n", "    ", ""
+    with suppress(ValueError, KeyError):
+        before, indent, after = _split_at_rules(data.decode("utf-8-sig"))
+        expected = read_parameters(path)
+        others = {key: value for key, value in expected["/**"].items() if not holds_rules([key])}
+        expected["/**"] = others | {rules_format.ROOT: 0}
+        # Whatever the layout, the other parameters must read the same with the rules taken out.
+        if _parse(f"{before}{indent}{rules_format.ROOT}: 0\n{after}".encode(), path) == expected:
+            return before, indent, after
+    raise OutputError(f"{path} exists, and holds no rules that could be replaced; choose another name")
+
+
+def check_output(path: Path) -> None:
+    """Raise now what `save` would raise after the training."""
+    _around_rules(path, files.present(path))
+    files.check_folder(path)
+
+
+def save(rules: RuleSet, path: str | os.PathLike[str]) -> None:
+    """Write the rules and, beside them, their network.
+
+    Earlier rules in the file are replaced, and survive any failure. Its other parameters stay.
+    """
+    path = Path(path).expanduser()
+    before, indent, after = _around_rules(path, earlier := files.present(path))
+    lines = _lines({rules_format.ROOT: rules_format.encode(rules)}, indent)
+    data = (before + "".join(f"{line}\n" for line in lines) + after).encode()
     if len(data) > MAX_BYTES:
         raise RulesError(f"the rules would take {len(data):,} bytes, past the limit of {MAX_BYTES:,}")
-    if rules.network:
-        write_atomically(path.with_name(network_file_name(rules.network.sha256)), rules.network.onnx)
-    write_atomically(path, data)
+    if rules.network:  # named by its content, so a file of that name is the same or damaged
+        beside = path.with_name(network_file_name(rules.network.sha256))
+        files.revise(beside, files.present(beside), rules.network.onnx)
+    files.revise(path, earlier, data)
