@@ -44,7 +44,10 @@ def test_export_thins_out_still_frames_and_overwrites_nothing(tmp_path):
     arguments = ["export", str(bag), "--out", str(tmp_path / "frames")]
     assert main(arguments) == 0
     assert sorted(p.name for p in (tmp_path / "frames").iterdir()) == [f"run_{n:06d}.jpg" for n in (0, 4, 8)]
-    assert main(arguments) == 1
+    first = tmp_path / "frames/run_000000.jpg"
+    before = first.stat().st_mtime_ns
+    assert main(arguments) == 0
+    assert (len(list(first.parent.iterdir())), first.stat().st_mtime_ns) == (3, before)
 
 
 def test_a_bad_bag_is_explained(tmp_path, capsys):

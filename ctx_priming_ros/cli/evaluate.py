@@ -1,7 +1,6 @@
 """The `evaluate` command."""
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,6 @@ from ctx_priming_ros.cli import shared
 from ctx_priming_ros.evaluation import report
 from ctx_priming_ros.evaluation.evaluation import PAPER_SPLITS, evaluate
 from ctx_priming_ros.io import rules_file
-from ctx_priming_ros.io.files import write_atomically
 from ctx_priming_ros.io.inputs import open_data
 
 
@@ -57,15 +55,11 @@ def _print(result: dict[str, Any], judged_on: str) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    page = shared.report_page(arguments.out)
     rules = rules_file.load(arguments.rules)
     labels = [target.label for target in rules.targets.values()]
     dataset = open_data(arguments.data, labels, shared.data_options(arguments), training=False)
     evaluation = evaluate(dataset, rules, arguments.splits, progress=True)
     for result in evaluation.figures["targets"].values():
         _print(result, evaluation.figures["judged_on"])
-    page = (
-        arguments.out if arguments.out.suffix.lower() in (".html", ".htm") else arguments.out / "report.html"
-    )
-    write_atomically(page, report.render(evaluation).encode(errors="replace"))
-    write_atomically(page.with_suffix(".json"), json.dumps(evaluation.figures, indent=1).encode())
-    print(f"Wrote {page} and {page.with_suffix('.json')}")
+    shared.write_report(page, report.render(evaluation), evaluation.figures)

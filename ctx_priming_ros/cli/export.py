@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ctx_priming_ros.cli import shared
-from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.io import files
 from ctx_priming_ros.io.thinning import DEFAULT_CHANGE, Thinner
 
 
@@ -20,12 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    thinner, seen, written = Thinner(arguments.change), 0, 0
-    for stem, shot in shared.each_frame(arguments.inputs, arguments.topic, arguments.out):
+    thinner, stems = Thinner(arguments.change), shared.Stems(arguments.out, files.FRAME)
+    seen = written = 0
+    for shot in shared.each_frame(arguments.inputs, arguments.topic, arguments.out, files.FRAME):
         seen += 1
         if thinner.is_new(shot.frame):
-            if (path := Path(f"{stem}.jpg")).exists():
-                raise PrimingError(f"{path} exists, and labels may refer to it; export into another folder")
-            shared.write_picture(path, shot.frame.bgr(shot.frame.size))
+            path = Path(f"{stems.of(shot, ['.jpg'])}.jpg")
+            files.write_picture(path, shot.frame.bgr(shot.frame.size), shot.source, files.FRAME)
             written += 1
     print(f"Wrote {written} of {seen} frames into {arguments.out}")

@@ -8,9 +8,11 @@ from ctx_priming_ros import Primer
 from ctx_priming_ros.cli import shared
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
-from ctx_priming_ros.io import drawing
+from ctx_priming_ros.io import drawing, files
 from ctx_priming_ros.io.inputs import MapFinder
 from ctx_priming_ros.prior.network import BACKENDS
+
+KINDS = ("prior.png", "regions.json", "overlay.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,17 +36,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     primer, maps, done = Primer.load(arguments.rules, arguments.backend), MapFinder(dict(arguments.maps)), 0
-    for stem, shot in shared.each_frame(arguments.inputs, arguments.topic, arguments.out):
+    stems = shared.Stems(arguments.out)
+    endings = [f"_{name}_{kind}" for name in primer.rules.targets for kind in KINDS]
+    for shot in shared.each_frame(arguments.inputs, arguments.topic, arguments.out, files.RESULT):
         if (given := maps.of(shot)) is None:
             continue
+        stem = stems.of(shot, endings)
         for name, prior in primer.prime_all(shot.frame, given).items():
+            prior_file, regions_file, overlay_file = (Path(f"{stem}_{name}_{kind}") for kind in KINDS)
             regions = prior.regions(arguments.recall, arguments.budget)
-            shared.write_picture(Path(f"{stem}_{name}_prior.png"), to_bytes(prior.map))
+            files.write_picture(prior_file, to_bytes(prior.map), shot.source)
             record = {"frame": shot.name, "size": prior.size, "regions_xyxy": regions.tolist()}
-            Path(f"{stem}_{name}_regions.json").write_text(json.dumps(record) + "\n")
+            files.write(regions_file, f"{json.dumps(record)}\n".encode(), shot.source)
             if not arguments.no_overlay:
                 overlay = drawing.draw_prior(drawing.backdrop(shot.frame), prior.map)
                 drawing.draw_boxes(overlay, regions, prior.size, drawing.REGION_BGR)
-                shared.write_picture(Path(f"{stem}_{name}_overlay.png"), overlay)
+                files.write_picture(overlay_file, overlay, shot.source)
         done += 1
     print(f"Primed {done} frames into {arguments.out}")

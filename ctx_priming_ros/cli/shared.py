@@ -1,17 +1,18 @@
 """Flags and output that several commands share."""
 
 import argparse
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-import cv2
-import numpy as np
 from tqdm import tqdm
 
 from ctx_priming_ros.core.errors import DataError, PrimingError
 from ctx_priming_ros.core.names import name_for
-from ctx_priming_ros.io import inputs, rules_file
+from ctx_priming_ros.io import files, inputs, rules_file
+from ctx_priming_ros.io.media import folded
 
 
 def share(text: str) -> float:
@@ -93,27 +94,62 @@ def data_options(arguments: argparse.Namespace) -> inputs.DataOptions:
     )
 
 
-def each_frame(paths: Sequence[Path], topic: str | None, out: Path) -> Iterator[tuple[Path, inputs.Shot]]:
-    """Each frame with an unused stem under `out`. Bad files are reported, and fail the run at its end."""
-    used: set[str] = set()
-    failed = 0
-    for shot in tqdm(
-        (s for path in paths for s in inputs.frames(path, topic, skip=out)), unit=" frames", disable=None
-    ):
+def each_frame(paths: Sequence[Path], topic: str | None, out: Path, role: str) -> Iterator[inputs.Shot]:
+    """Each frame of the inputs. Bad files are reported, and fail the run at its end.
+
+    `out` and `role` say what the command writes, which it must not read back in.
+    """
+    files.check_folder(out / "frame")
+
+    def is_output(file: Path) -> bool:
+        return out.resolve() in file.resolve().parents and files.role_of(file) == role
+
+    read = failed = 0
+    shots = (shot for path in paths for shot in inputs.frames(path, topic, skip=is_output))
+    for shot in tqdm(shots, unit=" frames", disable=None):
         if isinstance(shot, DataError):
             failed += 1
             tqdm.write(f"error: {shot}", sys.stderr)
-            continue
-        name, repeat = shot.name, 1
-        while name.casefold() in used:
-            repeat += 1
-            name = f"{shot.name}_{repeat}"
-        used.add(name.casefold())
-        yield out / name, shot
+        else:
+            read += 1
+            yield shot
     if failed:
-        raise PrimingError(f"{failed} inputs could not be read; {len(used)} frames were")
+        raise PrimingError(f"{failed} inputs could not be read; {read} frames were")
 
 
-def write_picture(path: Path, image: np.ndarray) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+class Stems:
+    """Names the files of each frame, so that no input's results replace those of another."""
+
+    def __init__(self, out: Path, role: str = files.RESULT) -> None:
+        self._out, self._role = out, role
+        self._names: dict[str, str] = {}  # by source
+        self._taken: set[str] = set()
+
+    def of(self, shot: inputs.Shot, endings: Sequence[str]) -> Path:
+        """The stem under which the frame's files with these endings can be written."""
+        name, repeat = shot.title, 1
+        while shot.source not in self._names:
+            stem = self._out / shot.numbered(name)
+            paths = [Path(f"{stem}{ending}") for ending in endings]
+            free = all(files.is_free(path, shot.source, self._role) for path in paths)
+            if folded(name) in self._taken or not free:
+                repeat += 1
+                name = f"{shot.title}_{repeat}"
+            else:
+                self._names[shot.source] = name
+                self._taken.add(folded(name))
+        return self._out / shot.numbered(self._names[shot.source])
+
+
+def report_page(out: Path) -> Path:
+    """The page that `--out` names, checked with its JSON before the work begins."""
+    page = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
+    files.check(page)
+    files.check(page.with_suffix(".json"))
+    return page
+
+
+def write_report(page: Path, html: str, figures: dict[str, Any]) -> None:
+    files.write(page, html.encode(errors="replace"))
+    files.write(page.with_suffix(".json"), json.dumps(figures, indent=1).encode())
+    print(f"Wrote {page} and {page.with_suffix('.json')}")

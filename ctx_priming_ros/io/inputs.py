@@ -1,6 +1,7 @@
 """Opens whatever the user points at: labelled folders, bags, videos and photos."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,6 +19,7 @@ from ctx_priming_ros.io.labels import results
 from ctx_priming_ros.io.media import files_under, folded, is_photo, media_under, read_photo, read_video
 
 log = logging.getLogger(__name__)
+FOLDER_RATE = 30.0  # photos carry no times
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,19 @@ class DataOptions:
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    name: str  # a relative path without a suffix
     frame: Frame
+    time: float  # seconds since the input's first frame
+    title: str  # its photo, video or bag, as a relative path without a suffix
+    source: str  # the same, told from any other on this machine
+    number: int | None = None  # its place in a video or bag
     in_bag: tuple[bags.Bag, int] | None = None  # with its stamp
+
+    def numbered(self, title: str) -> str:
+        return title if self.number is None else f"{title}_{self.number:06d}"
+
+    @property
+    def name(self) -> str:
+        return self.numbered(self.title)
 
 
 def _read_map(path: Path) -> np.ndarray:
@@ -138,31 +150,54 @@ def open_data(paths: Sequence[Path], targets: Sequence[str], options: DataOption
     )
 
 
-def frames(path: Path, topic: str | None = None, skip: Path | None = None) -> Iterator[Shot | DataError]:
+def _shots(path: Path, title: str, topic: str | None) -> Iterator[Shot]:
+    """The frames of one photo, video or bag."""
+    source = str(path.resolve())
+    if bags.is_bag(path):
+        bag, first = bags.Bag(path), None
+        for number, (stamp, frame) in enumerate(bag.frames(topic)):
+            first = stamp if first is None else first
+            yield Shot(frame, (stamp - first) / 1e9, title, f"{source} {topic}", number, (bag, stamp))
+    elif is_photo(path):
+        yield Shot(Frame.of(read_photo(path)[0]), 0.0, title, source)
+    else:
+        for number, (image, rate) in enumerate(read_video(path)):
+            yield Shot(Frame.of(image), number / rate, title, source, number)
+
+
+def _parts(path: Path) -> dict[Path, str]:
+    """The photos, videos and bags that an input stands for, with their titles."""
+    if not path.exists():
+        raise DataError(f"{path} does not exist")
+    if not path.is_dir() or bags.is_bag(path):
+        return {path: Path(os.path.normpath(path.absolute())).stem}
+    return {file: file.relative_to(path).with_suffix("").as_posix() for file in media_under(path)}
+
+
+def frames(
+    path: Path,
+    topic: str | None = None,
+    skip: Callable[[Path], bool] | None = None,
+    rate: float = FOLDER_RATE,
+) -> Iterator[Shot | DataError]:
     """Each frame of a photo, folder, video or bag. A bad file gives its error, and the rest go on.
 
-    `skip` is a subfolder that holds no input, such as the output of an earlier run.
+    The files of a folder follow one another at `rate`, but for those that `skip` is true of.
     """
     try:
-        if not path.exists():
-            raise DataError(f"{path} does not exist")
-        if bags.is_bag(path):
-            bag = bags.Bag(path)
-            for number, (stamp, frame) in enumerate(bag.frames(topic)):
-                yield Shot(f"{path.resolve().stem}_{number:06d}", frame, (bag, stamp))
-        elif path.is_dir():
-            for file in media_under(path, skip):
-                for shot in frames(file):
-                    folder = file.parent.relative_to(path)
-                    yield (
-                        replace(shot, name=(folder / shot.name).as_posix())
-                        if isinstance(shot, Shot)
-                        else shot
-                    )
-        elif is_photo(path):
-            yield Shot(path.stem, Frame.of(read_photo(path)[0]))
-        else:
-            for number, (image, _) in enumerate(read_video(path)):
-                yield Shot(f"{path.stem}_{number:06d}", Frame.of(image))
+        parts = _parts(path)
     except DataError as error:
         yield error
+        return
+    start = 0.0
+    for part, title in parts.items():
+        if skip and part != path and skip(part):
+            continue
+        time = start
+        try:
+            for shot in _shots(part, title, topic):
+                time = start + shot.time
+                yield replace(shot, time=time)
+        except DataError as error:
+            yield error
+        start = time + 1 / rate

@@ -12,6 +12,7 @@ from PIL import Image
 
 from ctx_priming_ros.core.errors import DataError, FrameError
 from ctx_priming_ros.core.frame import check_size
+from ctx_priming_ros.io import files
 
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg"}
@@ -45,14 +46,17 @@ def is_photo(path: Path) -> bool:
     return path.suffix.lower() in PHOTO_SUFFIXES
 
 
-def media_under(folder: Path, skip: Path | None = None) -> list[Path]:
-    """The photos and videos in a folder, but for those in its subfolder `skip`."""
-    files = [file for file in files_under(folder) if is_photo(file) or file.suffix.lower() in VIDEO_SUFFIXES]
-    if skip and folder.resolve() in skip.resolve().parents:
-        files = [file for file in files if skip.resolve() not in file.resolve().parents]
-    if not files:
+def is_result(path: Path) -> bool:
+    """Whether this is an overlay or a map that the package drew."""
+    return is_photo(path) and files.role_of(path) == files.RESULT
+
+
+def media_under(folder: Path) -> list[Path]:
+    """The photos and videos in a folder, without the package's own results."""
+    found = [file for file in files_under(folder) if is_photo(file) or file.suffix.lower() in VIDEO_SUFFIXES]
+    if not (found := [file for file in found if not is_result(file)]):
         raise DataError(f"there are no photos or videos under {folder}")
-    return files
+    return found
 
 
 def read_photo(path: Path) -> tuple[np.ndarray, int]:
