@@ -119,6 +119,10 @@ class Detections:
             raise PrimingError("masks need the image's `size`")
         return stencils.paste(self.stencils, self.boxes_xyxy, self.size)
 
+    def to_supervision(self) -> Any:
+        """As supervision's `Detections`, for its annotators, zones and counters."""
+        return results.supervision.converted(self)
+
     def moved(self, scale: Any, offset: Any) -> "Detections":
         """With every point p at p * scale + offset. Both are (2,), or (N, 2) for each object its own."""
         scale, offset = (np.broadcast_to(value, (len(self), 2)) for value in (scale, offset))

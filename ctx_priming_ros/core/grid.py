@@ -33,6 +33,14 @@ def shrink(image: np.ndarray, size: Size) -> np.ndarray:
     return cv2.resize(image, size)
 
 
+def padded(image: np.ndarray, multiple: int | Size) -> np.ndarray:
+    """With the grey that detectors expect added right and below, until each side is a multiple."""
+    right, below = (-np.array(size_of(image)) % multiple).tolist()
+    if not right and not below:
+        return image
+    return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(114, 114, 114))
+
+
 def resample(values: np.ndarray, size: Size) -> np.ndarray:
     """Bring a map to another size: averaged when it is finer, interpolated when it is coarser."""
     if size_of(values) == size:
