@@ -16,7 +16,7 @@ $(VENV)/.setup: scripts/setup.sh scripts/requirements/$(WHEELS).txt
 $(VENV)/.test: $(VENV)/.setup scripts/requirements/test.txt
 	$(PYTHON) -m pip install -q -r scripts/requirements/test.txt colcon-ros colcon-bash colcon-recursive-crawl \
 		"numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
-	scripts/build_vision_msgs.sh $(VENV)
+	scripts/build_messages.sh $(VENV)
 	touch $@
 
 # SOURCE reaches the shell as a variable, so any character may stand in the path.

@@ -1,5 +1,5 @@
 # The wire types of vision_msgs that the nodes use, for machines without a ROS install.
-# test_vision_msgs.py proves them equal to the released ones by type hash.
+# test_messages.py proves them equal to the released ones by type hash.
 cmake_minimum_required(VERSION 3.16)
 project(vision_msgs)
 
