@@ -3,6 +3,8 @@
 from dataclasses import Field, dataclass, field
 from typing import Any
 
+from ctx_priming_ros.adapters.messages import PACKAGES
+from ctx_priming_ros.adapters.messages.pixels import FITS
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import MAX_SIDE
 from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS
@@ -88,6 +90,20 @@ class _External(_Rules):
 
 
 @dataclass(frozen=True)
+class DetectorOptions(NodeOptions):
+    messages: str = option(
+        "auto",
+        "The package of the detection messages; `auto` follows the detector.",
+        choices=("auto", *PACKAGES),
+    )
+    detector_width: int = option(
+        0, "Width of the detector's network, if its boxes are in those pixels; 0 if not.", (0, MAX_SIDE)
+    )
+    detector_height: int = option(0, "Height of that network; 0 is the same as the width.", (0, MAX_SIDE))
+    detector_fit: str = option(FITS[0], "How the detector fits an image into that size.", choices=FITS)
+
+
+@dataclass(frozen=True)
 class LikelihoodOptions(CameraOptions, _External):
     backend: str = option(BACKENDS[0], "What runs the network.", choices=BACKENDS)
     threads: int = option(1, "Threads for the network and OpenCV.", (1, 64))
@@ -99,12 +115,12 @@ class PriorOptions(_Queue, _Rate, _External):
 
 
 @dataclass(frozen=True)
-class OverlayOptions(_Queue, CameraOptions, _Target):
+class OverlayOptions(DetectorOptions, _Queue, CameraOptions, _Target):
     opacity: float = option(0.5, "How strongly the prior tints the image.", (0.0, 1.0))
 
 
 @dataclass(frozen=True)
-class FocusOptions(_Queue, CameraOptions, _Target):
+class FocusOptions(DetectorOptions, _Queue, CameraOptions, _Target):
     recall: float = option(DEFAULT_RECALL, "Share of the targets that the regions should keep.", (0.01, 1.0))
     budget: float = option(1.0, "Most of the image that the regions may cover.", (0.001, 1.0))
     thickness: int = option(
@@ -119,10 +135,21 @@ class FocusOptions(_Queue, CameraOptions, _Target):
         0.5, "Seconds to wait for a prior before sending whole frames.", (0.01, 60.0)
     )
     smoothing: float = option(0.0, "Seconds over which a region fades; 0 for none.", (0.0, 10.0))
+    carry: float = option(
+        0.5, "Most seconds for which an object is reported unseen; 0 for none.", (0.0, 60.0)
+    )
+    encoding: str = option("bgr8", "The encoding of `focus/image`.", choices=("bgr8", "rgb8"))
+    model: str = option("", "An ONNX detector to run inside the node.", fixed=True)
+    names: str = option(
+        "", "The model's class names, comma-separated or in a file; its own if empty.", fixed=True
+    )
+    classes: str = option("", "The detector's classes to keep, comma-separated; all if empty.")
+    threads: int = option(1, "Threads for the model.", (1, 64), fixed=True)
+    save: str = option("", "The rules file to write when `focus/save` is called, and at shutdown.")
 
 
 @dataclass(frozen=True)
-class RescoreOptions(_Target):
+class RescoreOptions(DetectorOptions, _Target):
     classes: str = option(
         "", "Class ids to rescore, comma-separated; `*` for all; the target's label if empty."
     )
@@ -138,7 +165,7 @@ class RescoreOptions(_Target):
 
 
 @dataclass(frozen=True)
-class ContextOptions(NodeOptions):
+class ContextOptions(DetectorOptions):
     likelihood: str = option("pedestrian", "The name under `likelihood/` to publish.", fixed=True)
     input: str = option(
         "boxes", "Whether to read `context/boxes` or `context/mask`.", choices=("boxes", "mask"), fixed=True

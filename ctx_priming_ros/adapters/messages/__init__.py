@@ -17,6 +17,7 @@ from ctx_priming_ros.detections import Detections
 
 ADAPTERS: dict[str, ModuleType] = {adapter.TYPE: adapter for adapter in (vision_msgs, yolo_msgs)}
 TYPES = tuple(ADAPTERS)
+PACKAGES = {kind.partition("/")[0]: kind for kind in TYPES}
 DEFINITIONS: dict[str, str] = {
     f"{kind.rpartition('/')[0]}/{name}": fields
     for kind, adapter in ADAPTERS.items()
