@@ -1,6 +1,7 @@
 """Runs the real nodes as processes, in a DDS domain of their own, beside a probe node."""
 
 import array
+import fcntl
 import itertools
 import os
 import signal
@@ -31,6 +32,19 @@ if os.environ.get("ROS_DISTRO") == "humble":
 DEADLINE = 40
 BEST_EFFORT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 _domains = itertools.count(os.getpid())
+
+
+def free_domain():
+    """A DDS domain that no other test on this machine holds, and the open file that holds it."""
+    for domain in itertools.islice((20 + number % 40 for number in _domains), 40):
+        lock = os.open(Path(tempfile.gettempdir(), f"ctx_priming_domain_{domain}"), os.O_CREAT, 0o644)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(lock)
+        else:
+            return domain, lock
+    raise RuntimeError("other tests hold every domain from 20 to 59")
 
 
 def header(stamp, frame_id="camera"):
@@ -74,7 +88,8 @@ class Running:
 class Ros:
     def __init__(self):
         self._folder = tempfile.TemporaryDirectory()
-        self.domain, self.context = 20 + next(_domains) % 40, rclpy.Context()
+        self.domain, self._lock = free_domain()
+        self.context = rclpy.Context()
         rclpy.init(args=[], context=self.context, domain_id=self.domain)
         self.node = rclpy.create_node("probe", context=self.context)
         self.executor = SingleThreadedExecutor(context=self.context)
@@ -95,6 +110,7 @@ class Ros:
         self.executor.shutdown()
         self.context.try_shutdown()
         self._folder.cleanup()
+        os.close(self._lock)
         assert "Traceback" not in logs, logs
 
     def logs(self):
