@@ -5,16 +5,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from synthetic import encode
+from synthetic import encode, put
 
-from ctx_priming_ros.core.errors import FrameError
+from ctx_priming_ros.core.errors import DataError, FrameError
+from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
+from ctx_priming_ros.io.media import read_photo
 
 BAYER = [f"bayer_{pattern}{bits}" for pattern in ("rggb", "bggr", "gbrg", "grbg") for bits in (8, 16)]
 COLOUR = [f"{order}{bits}" for order in ("bgr", "rgb", "bgra", "rgba") for bits in (8, 16)]
 COLOUR += ["8UC3", "8UC4", "16UC3", "yuv422", "uyvy", "yuv422_yuy2", "yuyv", "nv12", "nv21", "nv24", *BAYER]
 GREY = ["mono8", "8UC1", "mono16", "16UC1"]
 IMAGE = cv2.resize(np.uint8([[[20, 30, 230], [30, 220, 40]], [[220, 40, 20], [200, 200, 200]]]), (410, 240))
+SCENE = np.add.outer(np.arange(240) // 4, np.arange(410)) % 256  # grey, with every level
 
 
 def decoded(message, size=None):
@@ -45,6 +48,91 @@ def test_a_dark_frame_stays_dark():
     decoder = FrameDecoder()
     decoder.decode(encode(IMAGE, "mono16", bits=12)).bgr((8, 8))
     assert decoder.decode(encode(IMAGE // 16, "mono16", bits=12)).bgr((8, 8)).max() < 16
+
+
+def mono16(levels, encoding="mono16", **more):
+    levels = np.asarray(levels, "<u2")
+    size = {"height": len(levels), "width": levels.shape[1], "step": 2 * levels.shape[1]}
+    return SimpleNamespace(**size, encoding=encoding, is_bigendian=0, data=levels.tobytes(), **more)
+
+
+def seen_by(decoder, levels):
+    frame = decoder.decode(mono16(levels))
+    return frame.bgr(frame.size)[..., 0].astype(int)
+
+
+@pytest.mark.parametrize("hot", [np.s_[5, 5], np.s_[:, 7], np.s_[:120], np.s_[:]])
+@pytest.mark.parametrize("level", [65535, 40000])
+def test_hot_pixels_harm_no_later_frame(hot, level):
+    decoder, spoilt = FrameDecoder(), 4 * SCENE
+    spoilt[hot] = level
+    frames = [seen_by(decoder, levels) for levels in (4 * SCENE, spoilt, 4 * SCENE)]
+    assert np.array_equal(frames[2], SCENE)
+    assert (spoilt == level).mean() > 0.01 or (frames[1] == SCENE)[spoilt != level].all()
+
+
+def test_the_range_is_steady_and_follows_the_scene():
+    decoder, dimmer = FrameDecoder(), SCENE.clip(20, 230)
+    first = seen_by(decoder, 7800 + 2 * SCENE)
+    assert all((seen_by(decoder, 7800 + 2 * dimmer) == first)[dimmer == SCENE].all() for _ in range(40))
+    for levels in (20000 + 30 * SCENE, 23000 + 2 * SCENE, 4 * SCENE):
+        assert np.abs([seen_by(decoder, levels) for _ in range(20)][-1] - SCENE).max() < 8
+
+
+@pytest.mark.parametrize(
+    ("black", "gain"), [(7800, 2), (29000, 9), (0, 2), (0, 4), (0, 1), (0, 257), (900, 1)]
+)
+def test_any_band_of_sixteen_bits_gives_the_eight_bit_picture_by_every_way_in(black, gain, tmp_path):
+    levels = (black + gain * SCENE).astype(np.uint16)
+    levels[:6] = 0  # the border of a rectified image
+    png = put(tmp_path / "a.png", levels)
+    pictures = [
+        decoded(mono16(levels, "16UC1")),
+        decoded(SimpleNamespace(format="mono16; png compressed ", data=png.read_bytes())),
+        read_photo(png)[0],
+        read_photo(put(tmp_path / "a.tif", levels))[0],
+        Frame.of(levels).bgr((410, 240)),
+    ]
+    assert all(np.array_equal(picture, pictures[0]) for picture in pictures)
+    assert np.abs(pictures[0][6:, :, 0] - SCENE[6:]).max() < 8
+
+
+def test_a_depth_image_is_named_as_one(tmp_path):
+    millimetres = 600 + 9 * SCENE + np.arange(410) % 7
+    holed = np.where(np.random.default_rng(0).random(SCENE.shape) < 0.03, 0, millimetres)
+    depth_frame = SimpleNamespace(frame_id="camera_depth_optical_frame")
+    for topic, message in [
+        ("", mono16(holed, "16UC1")),
+        ("", mono16(millimetres, "16UC1", header=depth_frame)),
+        ("/camera/aligned_depth/image_raw", mono16(millimetres)),
+    ]:
+        with pytest.raises(FrameError, match="depth image"):
+            FrameDecoder(topic).decode(message)
+    with pytest.raises(DataError, match=r"a\.png.*depth image"):
+        read_photo(put(tmp_path / "a.png", holed.astype(np.uint16)))
+    shadows = mono16(256 * (SCENE - 100).clip(0), header=depth_frame)
+    assert FrameDecoder("/depth_cam/ir/image_raw").decode(shadows).bgr((8, 8)).max() > 100
+
+
+@pytest.mark.parametrize("size", [None, (51, 30)])
+@pytest.mark.parametrize(
+    ("name", "suffix", "stored"),
+    [
+        ("rgb8; tiff compressed ", ".tiff", [2, 1, 0]),
+        ("rgba8; tiff compressed ", ".tiff", [2, 1, 0, 3]),
+        ("bgr8; tiff compressed ", ".tiff", [0, 1, 2]),
+        ("rgb8; jpeg compressed rgb8", ".jpg", [2, 1, 0]),
+        ("bgr8; png compressed rgb8", ".png", [2, 1, 0]),
+        ("rgba8; png compressed bgr8", ".png", [0, 1, 2]),
+        ("bayer_rggb8; jpeg compressed bgr8", ".jpg", [0, 1, 2]),
+        ("yuv422; jpeg compressed bgr8", ".jpg", [0, 1, 2]),
+        ("rgb8", ".jpg", [0, 1, 2]),
+    ],
+)
+def test_the_format_says_in_which_order_colours_were_stored(name, suffix, stored, size):
+    pixels = cv2.cvtColor(IMAGE, cv2.COLOR_BGR2BGRA)[..., stored]
+    message = SimpleNamespace(format=name, data=cv2.imencode(suffix, pixels)[1].tobytes())
+    assert np.abs(decoded(message, size) - cv2.resize(IMAGE, size or (410, 240))).mean() < 4
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])
@@ -79,7 +167,10 @@ def test_a_false_frame_names_its_fault(change, cause):
         decoded(SimpleNamespace(**vars(encode(IMAGE, "bgr8")) | change))
 
 
-@pytest.mark.parametrize(("name", "cause"), [("jpeg", "no JPEG"), ("16UC1; compressedDepth png", "depth")])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("jpeg", "no JPEG"), ("16UC1; compressedDepth png", "depth"), ("h264", "video stream.*JPEG topic")],
+)
 def test_a_false_compressed_frame_names_its_fault(name, cause):
     with pytest.raises(FrameError, match=cause):
         decoded(SimpleNamespace(format=name, data=b"garbage"))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ctx_priming_ros.core.errors import FrameError
 from ctx_priming_ros.core.grid import Size, shrink, size_of
+from ctx_priming_ros.core.levels import Exposure, eight_bits, refuse_depth
 
 MAX_SIDE = 16384
 MAX_PIXELS = 64_000_000  # 8K video has 33 million
@@ -31,18 +32,23 @@ class Frame:
 
     @staticmethod
     def of(image: "np.ndarray | Frame") -> "Frame":
-        """Wrap a uint8 array: BGR, BGRA or grey."""
+        """Wrap a uint8 or uint16 array: BGR, BGRA or grey."""
         if isinstance(image, Frame):
             return image
         if not isinstance(image, np.ndarray):
             hint = " (cv2.imread gives None for a file that it cannot read)" * (image is None)
             raise FrameError(f"expected an image array, got {type(image).__name__}{hint}")
         channels = image.shape[2] if image.ndim == 3 else 1
-        if image.dtype != np.uint8 or image.ndim not in (2, 3) or channels not in TO_BGR:
+        if image.dtype not in (np.uint8, np.uint16) or image.ndim not in (2, 3) or channels not in TO_BGR:
             raise FrameError(f"expected a (H, W, 3) uint8 BGR image, got {image.shape} {image.dtype}")
+        full, shown = check_size(*size_of(image)), None
+        if image.dtype == np.uint16:
+            if channels == 1:
+                refuse_depth(image)
+            shown = Exposure().range_of(image)
 
         def bgr(size: Size) -> np.ndarray:
-            small, code = shrink(image, size), TO_BGR[channels]
+            small, code = eight_bits(shrink(image, size), shown), TO_BGR[channels]
             return small if code is None else cv2.cvtColor(small, code)
 
-        return Frame(check_size(*size_of(image)), bgr)
+        return Frame(full, bgr)

@@ -7,7 +7,7 @@ size, and is absent where the offline commands run without ROS.
 import io
 import re
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import cv2
@@ -16,6 +16,7 @@ import numpy as np
 from ctx_priming_ros.core.errors import FrameError
 from ctx_priming_ros.core.frame import TO_BGR, Frame, check_size
 from ctx_priming_ros.core.grid import Size, from_bytes, shrink, size_of
+from ctx_priming_ros.core.levels import Exposure, Range, eight_bits, refuse_depth
 
 COLOURS = {
     "mono": (1, cv2.COLOR_GRAY2BGR),
@@ -38,6 +39,7 @@ PACKED_YUV = {
 }
 PLANAR_YUV = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
 MAP_TYPES = {"mono8": "u1", "8uc1": "u1", "mono16": "u2", "16uc1": "u2", "32fc1": "f4", "64fc1": "f8"}
+VIDEO_CODEC = re.compile(r"h\.?26[45]|x26[45]|hevc|avc|av1|vp[89]|theora|ffmpeg")
 REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
 
@@ -85,32 +87,34 @@ def read_map(message: Any) -> np.ndarray:
 
 
 class FrameDecoder:
-    """Turns one camera's messages into frames.
+    """Turns one camera's messages into frames. Its `topic` helps to tell a depth image."""
 
-    No message says how many of its 16 bits a camera uses, so the decoder remembers the deepest
-    frame so far: a dark frame then stays dark.
-    """
-
-    def __init__(self) -> None:
+    def __init__(self, topic: str = "") -> None:
+        self._topic = topic
         self._format: tuple[str, Size] | None = None
-        self._bits = 8
+        self._exposure = Exposure()
 
     def decode(self, message: Any) -> Frame:
         if not hasattr(message, "encoding"):
             return self._compressed(message)
         size = check_size(int(message.width), int(message.height))
         encoding = message.encoding.lower()
-        if self._format != (encoding, size):
-            self._format, self._bits = (encoding, size), 8
+        self._expect(encoding, size)
         return Frame(size, self._converter(message, encoding))
+
+    def _expect(self, encoding: str, size: Size) -> None:
+        if self._format != (encoding, size):
+            self._format, self._exposure = (encoding, size), Exposure()
 
     def _converter(self, message: Any, encoding: str) -> Callable[[Size], np.ndarray]:
         if match := re.fullmatch(r"(mono|bgra?|rgba?)(8|16)", encoding):
             channels, code = COLOURS[match[1]]
-            return self._plain(_pixels(message, channels, f"u{int(match[2]) // 8}"), code)
+            return self._plain(_pixels(message, channels, f"u{int(match[2]) // 8}"), code, self._topic)
         if match := re.fullmatch(r"(8|16)uc([134])", encoding):
             channels = int(match[2])
-            return self._plain(_pixels(message, channels, f"u{int(match[1]) // 8}"), TO_BGR[channels])
+            # An infrared picture shares the depth image's frame, but is sent as mono16.
+            name = f"{self._topic} {message.header.frame_id if hasattr(message, 'header') else ''}"
+            return self._plain(_pixels(message, channels, f"u{int(match[1]) // 8}"), TO_BGR[channels], name)
         if match := re.fullmatch(rf"bayer_({'|'.join(BAYER)})(8|16)", encoding):
             return self._bayer(_pixels(message, 1, f"u{int(match[2]) // 8}")[..., 0], match[1])
         if encoding in PACKED_YUV:
@@ -119,18 +123,19 @@ class FrameDecoder:
             return _planar_yuv(message, PLANAR_YUV[encoding])
         if encoding == "nv24":
             return _nv24(message)
-        hint = "; it looks like depth, so use the colour topic" * encoding.startswith(("32f", "64f"))
+        hint = "; it looks like depth, so use the colour topic" if encoding.startswith(("32f", "64f")) else ""
         raise FrameError(f"encoding {message.encoding!r} is not a known camera encoding{hint}")
 
-    def _eight_bits(self, image: np.ndarray) -> np.ndarray:
-        if image.dtype == np.uint8:
-            return image
-        self._bits = max(self._bits, (int(image.max()).bit_length() + 1) // 2 * 2)
-        return np.asarray(image >> (self._bits - 8), np.uint8)
+    def _range_of(self, pixels: np.ndarray) -> Range | None:
+        return None if pixels.dtype == np.uint8 else self._exposure.range_of(pixels)
 
-    def _plain(self, pixels: np.ndarray, code: int | None) -> Callable[[Size], np.ndarray]:
+    def _plain(self, pixels: np.ndarray, code: int | None, name: str) -> Callable[[Size], np.ndarray]:
+        if pixels.dtype == np.uint16 and code == cv2.COLOR_GRAY2BGR:
+            refuse_depth(pixels, name)
+        shown = self._range_of(pixels[..., :3] if pixels.ndim == 3 else pixels)
+
         def bgr(size: Size) -> np.ndarray:
-            small = self._eight_bits(shrink(pixels, size))
+            small = eight_bits(shrink(pixels, size), shown)
             return small if code is None else cv2.cvtColor(small, code)
 
         return bgr
@@ -138,50 +143,83 @@ class FrameDecoder:
     def _bayer(self, mosaic: np.ndarray, pattern: str) -> Callable[[Size], np.ndarray]:
         if min(mosaic.shape) < 4:
             raise FrameError("a Bayer image must be at least 4x4")
+        shown = self._range_of(mosaic)
 
         def bgr(size: Size) -> np.ndarray:
             rows, columns = mosaic.shape[0] // 2, mosaic.shape[1] // 2
             if columns < size[0]:
-                return self._eight_bits(shrink(cv2.cvtColor(mosaic, BAYER[pattern]), size))
+                return eight_bits(shrink(cv2.cvtColor(mosaic, BAYER[pattern]), size), shown)
             # Each colour's sites form a half-size image, which saves demosaicing.
             lines = [
                 shrink(mosaic[y : 2 * rows : 2, : 2 * columns].reshape(rows, -1, 2), size) for y in (0, 1)
             ]
             sites = [site for line in lines for site in cv2.split(line)]
-            return self._eight_bits(cv2.merge([sites[pattern.index(colour)] for colour in "bgr"]))
+            return eight_bits(cv2.merge([sites[pattern.index(colour)] for colour in "bgr"]), shown)
 
         return bgr
 
     def _compressed(self, message: Any) -> Frame:
-        from PIL import Image  # reads the size alone, so that the limit is checked before decoding
+        full, is_jpeg = _peek(message)
+        order = _stored_order(message.format.lower())
+        self._expect(message.format, full)
 
-        if "compresseddepth" in message.format.lower():
-            raise FrameError(f"format {message.format!r} is a depth image; use the colour topic")
-        data = np.frombuffer(message.data, np.uint8)
-        try:
-            with Image.open(
-                io.BytesIO(message.data), formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP")
-            ) as header:
-                full, is_jpeg = header.size, header.format in ("JPEG", "MPO")
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
-            raise FrameError(
-                f"data of format {message.format!r} is no JPEG or PNG within the limits"
-            ) from error
-        # image_transport compresses a mosaic as it is, and names the pattern in the format.
-        mosaic = re.match(rf"bayer_({'|'.join(BAYER)})", message.format)
-
-        decoded = cache(partial(cv2.imdecode, data))
-
-        def bgr(size: Size) -> np.ndarray:
-            flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if mosaic else cv2.IMREAD_COLOR)
-            if is_jpeg and not mosaic:
-                flags = next((REDUCED[by] for by in REDUCED if full[0] >= by * size[0]), flags)
-            pixels = decoded(flags | cv2.IMREAD_IGNORE_ORIENTATION)
+        @cache
+        def converter(flags: int) -> Callable[[Size], np.ndarray]:
+            pixels = decode_picture(message.data, flags | cv2.IMREAD_IGNORE_ORIENTATION)
             if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
                 raise FrameError(f"data of format {message.format!r} is damaged, or is no camera image")
-            return (self._bayer(pixels, mosaic[1]) if mosaic else self._plain(pixels, None))(size)
+            if pixels.ndim == 3:
+                return self._plain(pixels, COLOURS["rgb" if order == "rgb" else "bgr"][1], self._topic)
+            if order in BAYER:
+                return self._bayer(pixels, order)
+            return self._plain(pixels, cv2.COLOR_GRAY2BGR, self._topic)
 
-        return Frame(check_size(*full), bgr)
+        def bgr(size: Size) -> np.ndarray:
+            flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+            if is_jpeg and order not in BAYER:
+                flags = next((REDUCED[by] for by in REDUCED if full[0] >= by * size[0]), flags)
+            return converter(flags)(size)
+
+        return Frame(full, bgr)
+
+
+def decode_picture(data: Any, flags: int) -> np.ndarray | None:
+    """The pixels of a picture file's bytes; None if they are damaged."""
+    try:
+        return cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:
+        return None
+
+
+def _peek(message: Any) -> tuple[Size, bool]:
+    """The size, checked before any decoding, and whether it is a JPEG."""
+    from PIL import Image  # raw cameras need not wait for it
+
+    if "compresseddepth" in message.format.lower():
+        raise FrameError(f"format {message.format!r} is a depth image; use the colour topic")
+    try:
+        with Image.open(io.BytesIO(message.data), formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP")) as header:
+            full, is_jpeg = header.size, header.format in ("JPEG", "MPO")
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        if VIDEO_CODEC.search(message.format.lower()) or bytes(message.data[:4]) == b"\0\0\0\1":
+            raise FrameError(
+                f"format {message.format!r} is a video stream, such as H.264, not single pictures; use the "
+                "camera's raw or JPEG topic, or decode it to one with the codec's image_transport plugin"
+            ) from error
+        raise FrameError(f"data of format {message.format!r} is no JPEG or PNG within the limits") from error
+    return check_size(*full), is_jpeg
+
+
+def _stored_order(name: str) -> str:
+    """Such as "rgb" or "rggb": what OpenCV's decoder gives, for "<camera's>; <codec> compressed <stored>"."""
+    camera, stated, rest = name.partition(";")
+    stored = rest.partition("compressed")[2].strip()
+    if mosaic := re.match(rf"bayer_({'|'.join(BAYER)})", stored or camera):
+        return mosaic[1]
+    if not stated or not camera.startswith(("rgb", "bgr")) or stored.startswith("bgr"):
+        return "bgr"
+    # compressed_image_transport takes all else for RGB, though it writes a TIFF in the camera's order.
+    return camera[:3] if "tiff" in rest and not stored else "rgb"
 
 
 def _even(size: Size) -> Size:

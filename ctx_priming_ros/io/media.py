@@ -11,8 +11,9 @@ import numpy as np
 from PIL import Image
 
 from ctx_priming_ros.core.errors import DataError, FrameError
-from ctx_priming_ros.core.frame import check_size
+from ctx_priming_ros.core.frame import Frame, check_size
 from ctx_priming_ros.io import files
+from ctx_priming_ros.io.encodings import decode_picture
 
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg"}
@@ -60,23 +61,31 @@ def media_under(folder: Path) -> list[Path]:
 
 
 def read_photo(path: Path) -> tuple[np.ndarray, int]:
-    """The BGR pixels, upright as a viewer shows them, and the EXIF orientation that was undone."""
+    """The 8-bit BGR pixels, upright as a viewer shows them, and the EXIF orientation that was undone."""
     try:
         with Image.open(path) as header:
             check_size(*header.size)
             orientation = header.getexif().get(ORIENTATION, 1) if "exif" in header.info else 1
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
-    except (OSError, FrameError, Image.DecompressionBombError) as error:
+        image = decode_picture(path.read_bytes(), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        if image is None:
+            raise DataError(f"{path}: the photo is damaged")
+        if image.dtype not in (np.uint8, np.uint16):
+            raise FrameError(f"its pixels are {image.dtype}, as in a depth image; save it with 8 or 16 bits")
+        frame = Frame.of(image)
+    except DataError:
+        raise
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise DataError(f"{path}: cannot be read as a photo: {error}") from error
-    if image is None:
-        raise DataError(f"{path}: the photo is damaged")
-    return image, orientation
+    return frame.bgr(frame.size), orientation
 
 
 def read_video(source: Path | int) -> Iterator[tuple[np.ndarray, float]]:
     """The frames of a video file, or of the camera of this index, each with the frame rate."""
     capture = cv2.VideoCapture(source if isinstance(source, int) else str(source.absolute()))
     try:
+        size = [int(capture.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)]
+        if min(size) > 0:
+            check_size(*size)
         found, image = capture.read()
         if not found:
             raise DataError(
@@ -86,5 +95,7 @@ def read_video(source: Path | int) -> Iterator[tuple[np.ndarray, float]]:
         while found:
             yield image, rate if 0 < rate <= 240 else 30.0
             found, image = capture.read()
+    except FrameError as error:
+        raise DataError(f"{source}: {error}") from error
     finally:
         capture.release()
