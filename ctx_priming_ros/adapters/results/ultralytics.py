@@ -41,7 +41,7 @@ def fields(answer: Any) -> dict[str, Any]:
         raise PrimingError("these Ultralytics results hold no boxes; a classifier is not a detector")
     numbers, xyxy = _array(boxes.cls).astype(int), _array(boxes.xyxy)
     size = (int(result.orig_shape[1]), int(result.orig_shape[0]))
-    found = {
+    found: dict[str, Any] = {
         "boxes_xyxy": xyxy,
         "scores": _array(boxes.conf),
         "classes": np.array([result.names[number] for number in numbers.tolist()], str),
