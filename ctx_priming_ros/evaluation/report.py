@@ -1,32 +1,17 @@
 """One self-contained HTML page from an evaluation."""
 
-import base64
-import io
-from pathlib import Path
 from typing import Any
 
 import cv2
-import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from ctx_priming_ros.evaluation import page
 from ctx_priming_ros.evaluation.evaluation import Evaluation
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.io.drawing import DETECTION_BGR, REGION_BGR, draw_boxes, draw_prior
 from ctx_priming_ros.prior.rings import Rings
 from ctx_priming_ros.prior.rule_set import prior_name
-
-# No name from the user's data is drawn into a picture: captions are HTML, where they are escaped.
-
-
-def _uri(data: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
-
-
-def _png(figure: Figure) -> str:
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=130, bbox_inches="tight", metadata={"Software": None})
-    return _uri(file.getvalue(), "png")
 
 
 def _curve(result: dict[str, Any]) -> str:
@@ -49,7 +34,7 @@ def _curve(result: dict[str, Any]) -> str:
     )
     axes.grid(alpha=0.25)
     axes.legend(loc="lower right")
-    return _png(figure)
+    return page.plot(figure)
 
 
 def _ring_weights(rings: Rings, weights: np.ndarray, largest: float) -> str:
@@ -70,7 +55,7 @@ def _ring_weights(rings: Rings, weights: np.ndarray, largest: float) -> str:
     axes.scatter(x, y, 45, strength, cmap="RdBu_r", vmin=-1, vmax=1, edgecolors="#999", linewidths=0.3)
     axes.set_aspect("equal")
     axes.axis("off")
-    return _png(figure)
+    return page.plot(figure)
 
 
 def _relation(values: np.ndarray) -> str:
@@ -79,7 +64,7 @@ def _relation(values: np.ndarray) -> str:
     axes.imshow(values, cmap="inferno", vmin=0, vmax=max(values.max(), 1e-6), extent=(-1, 1, -1, 1))
     axes.plot(0, 0, "+", color="cyan", markersize=12)
     axes.axis("off")
-    return _png(figure)
+    return page.plot(figure)
 
 
 def _miss(evaluation: Evaluation, name: str, miss: dict[str, Any]) -> str:
@@ -89,7 +74,7 @@ def _miss(evaluation: Evaluation, name: str, miss: dict[str, Any]) -> str:
     regions = evaluation.rules.targets[name].calibration.regions(prior, scene.size, DEFAULT_RECALL, 1.0)
     draw_boxes(image, regions, scene.size, REGION_BGR)
     draw_boxes(image, np.array([miss["box"]]), scene.size, DETECTION_BGR)
-    return _uri(cv2.imencode(".jpg", image)[1].tobytes(), "jpeg")
+    return page.photo(image)
 
 
 def render(evaluation: Evaluation) -> str:
@@ -109,8 +94,4 @@ def render(evaluation: Evaluation) -> str:
             "relations": {given: _relation(values) for given, values in evaluation.relations[name].items()},
             "misses": [_miss(evaluation, name, miss) for miss in result["misses"]],
         }
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["share"] = lambda value: "n/a" if value is None else f"{value:.1%}"
-    environment.filters["figure"] = lambda value: "n/a" if value is None else f"{value:.3f}"
-    template = environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
-    return str(template.render(**evaluation.figures, pictures=pictures))
+    return page.render("report.html", **evaluation.figures, pictures=pictures)
