@@ -1,7 +1,7 @@
 /**:
   ros__parameters:
     rule_set:
-      format: 1
+      format: 2
       grid: 64
       network:
         sha256: "9e43cc6b25d3398bd6177c93dfe7122b0727b07e1021865bde9f4bfe2b65afe9"
@@ -20,6 +20,7 @@
             0.1392156862745098]
           outline: 0.7
           margin: 0.6666666666666666
+          growth: 0.0
           objects: 226
           fusion_weight: 2.0
           fusion_neutral: 0.28425153735499153

@@ -1,7 +1,7 @@
 /**:
   ros__parameters:
     rule_set:
-      format: 1
+      format: 2
       grid: 80
       network:
         sha256: "9e43cc6b25d3398bd6177c93dfe7122b0727b07e1021865bde9f4bfe2b65afe9"
@@ -20,6 +20,7 @@
             0.00980392156862745, 0.00196078431372549]
           outline: 0.03333333333333333
           margin: 0.6666666666666666
+          growth: 0.0
           objects: 988
           fusion_weight: 0.5
           fusion_neutral: -3.367295829986474

@@ -1,7 +1,7 @@
 /**:
   ros__parameters:
     rule_set:
-      format: 1
+      format: 2
       grid: 80
       target_names: ["logo"]
       targets:
@@ -14,6 +14,7 @@
             0.029411764705882353, 0.00980392156862745]
           outline: 0.12352941176470589
           margin: 0.6666666666666666
+          growth: 0.0
           objects: 988
           fusion_weight: 0.5
           fusion_neutral: -1.959423868222036

@@ -35,12 +35,13 @@ def _merged(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def find_regions(
-    refined: np.ndarray, threshold: float, outline: float, margin: float, size: Size
+    refined: np.ndarray, threshold: float, outline: float, margin: float, growth: float, size: Size
 ) -> np.ndarray:
     """(N, 4) xyxy pixel boxes round the blobs that reach `threshold`, the strongest first.
 
     A blob extends down to `outline`, so that a strict threshold drops objects and does not cut them.
     A loose threshold adds weak blobs, but not the cell of blur round a strong one.
+    Each is padded by `margin` cells, and by `growth` times its shorter side.
     """
     seeds = refined >= threshold
     if not seeds.any():
@@ -50,8 +51,9 @@ def find_regions(
         near = cv2.dilate(blobs.view(np.uint8), np.ones((2 * STEPS_PER_CELL + 1,) * 2, np.uint8))
         seeds = blobs = blobs | (seeds & (near == 0))
     labels, boxes = _components(blobs)
-    steps = round(margin * STEPS_PER_CELL)
-    boxes = boxes[np.unique(labels[seeds])] + [-steps, -steps, steps, steps]
+    boxes = boxes[np.unique(labels[seeds])]
+    steps = np.round(margin * STEPS_PER_CELL + growth * (boxes[:, 2:] - boxes[:, :2]).min(1, keepdims=True))
+    boxes = boxes + steps.astype(int) * [-1, -1, 1, 1]
     boxes = _merged(boxes.clip(0, size_of(refined) * 2), refined.shape)
     peaks = [refined[y0:y1, x0:x1].max() for x0, y0, x1, y1 in boxes.tolist()]
     boxes = boxes[np.argsort(np.negative(peaks), kind="stable")]
@@ -68,6 +70,7 @@ class Calibration:
     outline: float
     margin: float  # cells of padding round a blob
     objects: int  # how many targets stand behind these numbers
+    growth: float = 0.0  # further padding, as a share of the blob's shorter side
 
     @property
     def promised_recall(self) -> float:
@@ -85,14 +88,14 @@ class Calibration:
             raise PrimingError(f"budget is a share of the image, above 0 and at most 1, not {budget}")
         refined, low, high = refine(prior), self.threshold(recall), float(prior.max())
         allowed = budget * size[0] * size[1]
-        regions = find_regions(refined, low, self.outline, self.margin, size)
+        regions = find_regions(refined, low, self.outline, self.margin, self.growth, size)
         if areas(regions).sum() <= allowed:
             return regions
         for outline in (self.outline, 1.0):  # give up whole blobs only if not even one fits
             below, above, best = low, high, regions[:0]
             for _ in range(10):
                 middle = (below + above) / 2
-                regions = find_regions(refined, middle, outline, self.margin, size)
+                regions = find_regions(refined, middle, outline, self.margin, self.growth, size)
                 if areas(regions).sum() <= allowed:
                     above, best = middle, regions
                 else:

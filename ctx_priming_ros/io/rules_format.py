@@ -16,7 +16,7 @@ from ctx_priming_ros.prior.rings import Rings
 from ctx_priming_ros.prior.rule import Rule
 from ctx_priming_ros.prior.rule_set import NAME, POSITION_GRID, Provenance, RuleSet, Target
 
-VERSION = 1
+VERSION = 2  # format 1 lacks its optional keys, and is otherwise the same
 ROOT = "rule_set"  # every key is under this, apart from the nodes' own parameters
 MAX_NAMES = 64  # targets, likelihoods, or one rule's sources
 MAX_WEIGHTS = 8192  # in one rule
@@ -43,11 +43,14 @@ def _encode_target(target: Target) -> dict[str, Any]:
         "thresholds": list(calibration.thresholds),
         "outline": calibration.outline,
         "margin": calibration.margin,
+        "growth": calibration.growth,
         "objects": calibration.objects,
         "fusion_weight": target.fusion.weight,
         "fusion_neutral": target.fusion.neutral,
         **_encode_rule(target.rule),
         "mean_position": list(target.position.ravel()),
+        "mean_size": [] if target.sizes is None else list(target.sizes.ravel()),
+        **({"thickness_map": target.thickness_map} if target.thickness_map else {}),
     }
 
 
@@ -162,15 +165,19 @@ def _decode_rule(keys: _Keys, at: str) -> Rule:
     )
 
 
+def _decode_map(keys: _Keys, key: str, least: float) -> np.ndarray:
+    cells = math.prod(POSITION_GRID)
+    if len(values := keys.numbers(key, cells, least, 1)) != cells:
+        raise RulesError(f"{key}: expected {cells} values")
+    return np.array(values, np.float32).reshape(POSITION_GRID)
+
+
 def _decode_target(keys: _Keys, at: str) -> Target:
     recalls, thresholds = (keys.numbers(f"{at}.{key}", 1000, 0, 1) for key in ("recalls", "thresholds"))
     if (np.diff(recalls) <= 0).any():
         raise RulesError(f"{at}.recalls: expected rising values")
     if len(thresholds) != len(recalls) or (np.diff(thresholds) > 0).any():
         raise RulesError(f"{at}.thresholds: expected one for each recall, never rising")
-    cells = math.prod(POSITION_GRID)
-    if len(position := keys.numbers(f"{at}.mean_position", cells, 0, 1)) != cells:
-        raise RulesError(f"{at}.mean_position: expected {cells} values")
     return Target(
         keys.text(f"{at}.label"),
         _decode_rule(keys, at),
@@ -180,9 +187,12 @@ def _decode_target(keys: _Keys, at: str) -> Target:
             keys.number(f"{at}.outline", 0, 1),
             keys.number(f"{at}.margin", 0, 32),
             keys.integer(f"{at}.objects", 0, 10**9),
+            keys.number(f"{at}.growth", 0, 4) if f"{at}.growth" in keys.values else 0.0,
         ),
         Fusion(keys.number(f"{at}.fusion_weight", 0, 100), keys.number(f"{at}.fusion_neutral", -100, 100)),
-        np.array(position, np.float32).reshape(POSITION_GRID),
+        _decode_map(keys, f"{at}.mean_position", 0),
+        _decode_map(keys, f"{at}.mean_size", 1e-6) if f"{at}.mean_size" in keys.values else None,
+        keys.text(f"{at}.thickness_map") if f"{at}.thickness_map" in keys.values else "",
     )
 
 
@@ -201,8 +211,10 @@ def decode(parameters: Mapping[str, Any], find_network: Callable[[str], bytes]) 
     """Rules from dotted keys, as a node sees them. `find_network` gives the ONNX file for a hash."""
     keys = _Keys({k.removeprefix(f"{ROOT}."): v for k, v in parameters.items() if k.startswith(f"{ROOT}.")})
     try:
-        if (version := keys.integer("format", 1, 10**6)) != VERSION:
-            raise RulesError(f"format: version {version} is from a later release; this one reads {VERSION}")
+        if (version := keys.integer("format", 1, 10**6)) > VERSION:
+            raise RulesError(
+                f"format: version {version} is from a later release; this one reads up to {VERSION}"
+            )
         photos = keys.items("trained_on.photos", 10**6, [])
         rules = RuleSet(
             keys.integer("grid", 8, 256),

@@ -34,7 +34,7 @@ def _threshold(level: int) -> float:
 
 
 def _highest_levels(
-    prior: np.ndarray, size: Size, boxes: np.ndarray, outline: float, margin: float
+    prior: np.ndarray, size: Size, boxes: np.ndarray, outline: float, growth: float
 ) -> list[int]:
     """For each box, the highest 8-bit level whose regions keep it."""
     refined = refine(prior)
@@ -43,7 +43,7 @@ def _highest_levels(
         if high - low == 1 or not len(boxes):
             return [low] * len(boxes)
         middle = (low + high) // 2
-        still = kept(boxes, find_regions(refined, _threshold(middle), outline, margin, size))
+        still = kept(boxes, find_regions(refined, _threshold(middle), outline, MARGIN, growth, size))
         return search(boxes[still], middle, high) + search(boxes[~still], low, middle)
 
     return search(boxes, 0, 256)
@@ -55,9 +55,7 @@ def calibrate(scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str)
     ]
     medians = np.concatenate([np.median(probe(prior, boxes, size), axis=1) for prior, size, boxes in views])
     outline = _threshold(round(255 * float(np.quantile(medians, 1 - OUTLINED))))
-    levels = sorted(
-        (level for view in views for level in _highest_levels(*view, outline, MARGIN)), reverse=True
-    )
+    levels = sorted((level for view in views for level in _highest_levels(*view, outline, 0.0)), reverse=True)
     # A new target is as likely to fall in any of the n + 1 gaps between these levels.
     ranks = [min(math.ceil(recall * (len(levels) + 1)), len(levels)) for recall in RECALLS]
     chosen = np.array([levels[rank - 1] for rank in ranks])

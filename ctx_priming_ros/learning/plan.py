@@ -9,7 +9,7 @@ from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.io.rules_format import MAX_NAMES
 from ctx_priming_ros.learning.scenes import Needs
-from ctx_priming_ros.prior.network import Network
+from ctx_priming_ros.prior.network import LETTERING_HEIGHT, Network
 from ctx_priming_ros.prior.rings import CENTRE, PAPER_RINGS, Rings
 from ctx_priming_ros.prior.rule_set import CUES, RuleSet, prior_name
 
@@ -81,9 +81,8 @@ def make_plan(dataset: Dataset, options: TrainOptions, network: Network | None =
         network = None
     boxes = {_likelihood_name(label): dataset.find_class(label) for label in options.boxes}
     given = [*boxes, *dataset.map_names]
-    built_in = (
-        [name for name in network.likelihoods if name not in given] if network and not options.cues else []
-    )
+    offers = network.likelihoods if network and not options.cues else ()
+    built_in = [name for name in offers if name not in (*given, LETTERING_HEIGHT)]
     rings = Rings(tuple(options.radii)) if options.radii else PAPER_RINGS if options.cues else SCENE_RINGS
     likelihoods: dict[str, Step] = {}
     targets: dict[str, Step] = {}

@@ -1,6 +1,7 @@
 """Runs the scene network: one pass gives its likelihoods and its embedding."""
 
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,12 +13,23 @@ from ctx_priming_ros.core.errors import PrimingError, RulesError
 
 OBJECTS = ("signboard", "lettering", "pedestrian", "window", "door")
 GEOMETRY = ("ground", "sky", "planar", "porous", "solid")
+LETTERING_HEIGHT = "lettering_height"  # a thickness map: see `level_to_share`
+THINNEST, OCTAVES = 1 / 256, 6  # the levels from 0 to 1 span these shares of the longer side
 STRIDE = 32  # the input's sides are multiples of this
 OUTPUTS = ("likelihoods", "fine", "coarse")  # the last two are the embedding, at strides 8 and 16
 PROVIDERS = {"onnxruntime": "CPUExecutionProvider", "onnxruntime_cuda": "CUDAExecutionProvider"}
 BACKENDS = ("opencv", *PROVIDERS)
 
 Runner = Callable[[np.ndarray], Sequence[np.ndarray]]
+
+
+def level_to_share(levels: np.ndarray) -> np.ndarray:
+    """The values of a thickness map, as shares of the image's longer side."""
+    return np.asarray(THINNEST * np.exp2(OCTAVES * levels))
+
+
+def share_to_level(share: float) -> float:
+    return min(math.log2(max(share / THINNEST, 1)) / OCTAVES, 1)
 
 
 @dataclass(frozen=True)

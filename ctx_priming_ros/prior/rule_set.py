@@ -32,6 +32,8 @@ class Target:
     calibration: Calibration
     fusion: Fusion
     position: np.ndarray  # where it was on average, on POSITION_GRID: the baseline to beat
+    sizes: np.ndarray | None = None  # on POSITION_GRID: the root of its area over the image's longer side
+    thickness_map: str = ""  # the network's map of how thick its finest detail is
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class RuleSet:
             _check(f"likelihoods.{name}", rule, cues)
         for name, target in self.targets.items():
             _check(f"targets.{name}", target.rule, maps)
+            if target.thickness_map not in ("", *(self.network.likelihoods if self.network else ())):
+                raise RulesError(f"targets.{name}.thickness_map: the network has no such map")
             maps[prior_name(name)] = 1
 
     @property
@@ -67,6 +71,10 @@ class RuleSet:
         """The likelihoods that the targets read."""
         read = dict.fromkeys(source for target in self.targets.values() for source in target.rule.sources)
         return tuple(source for source in read if source not in map(prior_name, self.targets))
+
+    @property
+    def thickness_maps(self) -> set[str]:
+        return {target.thickness_map for target in self.targets.values()} - {""}
 
     def check_sources(self, names: Collection[str]) -> None:
         if unknown := [name for name in names if name not in self.sources]:
@@ -92,7 +100,7 @@ class RuleSet:
         """Without the likelihoods, and the network, that no target needs."""
         likelihoods = {name: rule for name, rule in self.likelihoods.items() if name in self.sources}
         external = tuple(name for name in self.external if name in self.sources)
-        from_network = set(self.sources) - {*likelihoods, *external}
+        from_network = {*self.sources, *self.thickness_maps} - {*likelihoods, *external}
         cues = {cue for rule in likelihoods.values() for cue in rule.sources}
         network = self.network if from_network or cues - {"texture"} else None
         return replace(self, likelihoods=likelihoods, external=external, network=network)
