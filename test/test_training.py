@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 import synthetic
@@ -14,6 +15,7 @@ from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.io import files, rules_file
 from ctx_priming_ros.learning.calibration import kept
 from ctx_priming_ros.learning.folds import make_folds
+from ctx_priming_ros.learning.sizes import mean_size
 
 UNSEEN = toy_photos(30, seed=7)
 BY_PIPE = ["--target", "valve", "--boxes", "pipe", "--sources", "pipe", "--radii", "8,10"]
@@ -39,6 +41,22 @@ def assert_finds_valves(rules, maps=lambda boxes: None):
 
 def test_the_defaults_learn_a_new_category(toy_rules):
     assert_finds_valves(toy_rules)
+
+
+def test_the_rules_know_the_size_to_expect(toy_rules):
+    image = cv2.resize(UNSEEN[0][0], (640, 480))
+    prior = Primer.load(toy_rules).prime(image)
+    assert (prior.sizes.shape, prior.sizes.dtype) == (prior.map.shape, np.float32)
+    assert prior.sizes == pytest.approx(60, rel=0.05)
+
+
+def test_sizes_follow_perspective_and_stay_within_those_seen():
+    x, y = np.random.default_rng(0).uniform([0, 300], [1000, 900], (300, 2)).T
+    half = (y - 200) / 20
+    sizes = 1000 * mean_size(np.column_stack([x - half, y - half, x + half, y + half]), (1000, 1000))
+    rows = np.array([6, 9, 12])
+    assert sizes[rows, 8] == pytest.approx(((rows + 0.5) * 1000 / 16 - 200) / 10, rel=0.12)
+    assert 10 <= sizes.min() < sizes.max() <= 70
 
 
 def test_boxes_as_a_source_teach_where_to_look(box_rules):

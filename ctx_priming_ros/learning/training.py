@@ -17,6 +17,7 @@ from ctx_priming_ros.learning.calibration import calibrate, fit_fusion
 from ctx_priming_ros.learning.folds import FOLDS, make_folds
 from ctx_priming_ros.learning.plan import Plan, Step
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
+from ctx_priming_ros.learning.sizes import mean_size
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.rule import Rule
 from ctx_priming_ros.prior.rule_set import POSITION_GRID, Provenance, RuleSet, Target, prior_name
@@ -78,7 +79,9 @@ def _target(name: str, label: str, rule: Rule, scenes: list[Scene]) -> Target:
             label,
             fusion.weight,
         )
-    return Target(label, rule, calibration, fusion, mean_position(scenes, label))
+    boxes = [scene.truth[label].boxes for scene in scenes]
+    sizes = mean_size(np.concatenate(boxes), np.repeat([s.size for s in scenes], list(map(len, boxes)), 0))
+    return Target(label, rule, calibration, fusion, mean_position(scenes, label), sizes)
 
 
 def train(dataset: Dataset, plan: Plan, seed: int = 0, progress: bool = False) -> Trained:
