@@ -23,8 +23,12 @@ class Primer:
         """`threads` is for onnxruntime; OpenCV follows `cv2.setNumThreads`, as it does everywhere."""
         if backend not in BACKENDS:
             raise PrimingError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}")
-        self.rules = rules
+        self.rules, self._backend, self._threads = rules, backend, threads
         self._run = rules.network.start(backend, threads) if rules.network else None
+
+    def __reduce__(self) -> tuple[type["Primer"], tuple[RuleSet, str, int]]:
+        """A copy, as in another process, starts its own network."""
+        return type(self), (self.rules, self._backend, self._threads)
 
     @classmethod
     def load(
@@ -57,7 +61,10 @@ class Primer:
         self.rules.check_sources(maps)
         if missing := [name for name in self.rules.external if name not in maps]:
             raise PrimingError(f"these rules need your own likelihood maps for: {', '.join(missing)}")
-        computed = self.likelihoods(frame, [name for name in self.rules.sources if name not in maps])
+        wanted = [name for name in self.rules.sources if name not in maps]
+        if wanted:  # they are not worth a pass of their own
+            wanted += self.rules.thickness_maps - {*maps, *wanted}
+        computed = self.likelihoods(frame, wanted)
         maps |= {name: from_bytes(values) for name, values in computed.items()}
         return {
             name: Prior(prior, frame.size, self.rules.targets[name], maps)

@@ -1,5 +1,8 @@
+import pickle
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -52,6 +55,25 @@ def test_onnxruntime_gives_the_same_prior(primer, scene):
     assert Primer.load(backend="onnxruntime").prime(scene[0]).map == pytest.approx(
         primer.prime(scene[0]).map, abs=0.01
     )
+
+
+def test_a_primer_and_its_prior_can_be_sent_to_another_process(primer, scene):
+    prior = primer.prime(scene[0])
+    assert np.array_equal(pickle.loads(pickle.dumps(primer)).prime(scene[0]).map, prior.map)
+    assert np.array_equal(pickle.loads(pickle.dumps(prior)).regions(), prior.regions())
+
+
+def test_a_bare_copy_of_the_first_logo_rules_gives_the_prior_that_it_gave(tmp_path):
+    """The file is never remade, and the values are those of the release that wrote it."""
+    primer = Primer.load(shutil.copy(Path(__file__).with_name("format_1_logo.yaml"), tmp_path))
+    y, x = np.indices((288, 512))
+    prior = primer.prime(
+        np.uint8(np.dstack([x // 3 % 2 * (y // 9 % 4 == 1) * (x // 128 % 2) * 200, y // 2, x // 3]))
+    )
+    expected = np.array([[0.035, 0.535, 0.027, 0.414], [0.039, 0.341, 0.024, 0.227]])
+    assert prior.map[[5, 14], 8::16] == pytest.approx(expected, abs=0.005)
+    assert prior.regions()[0].tolist() == [123, 0, 261, 27]
+    assert (prior.sizes, set(prior.zooms(prior.regions()))) == (None, {1})
 
 
 def test_a_later_frame_leaves_an_earlier_prior_alone(primer, scene):
