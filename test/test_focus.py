@@ -8,12 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from synthetic import red_boxes
 
-from ctx_priming_ros import PrimingError, Prior, boxes_to_likelihood
+from ctx_priming_ros import Detections, PrimingError, Prior, boxes_to_likelihood
 from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.focus import packing
+from ctx_priming_ros.focus.answers import to_camera
 from ctx_priming_ros.focus.ledger import Ledger
 from ctx_priming_ros.focus.smoothing import Smoother
 from ctx_priming_ros.prior.fusion import Fusion
+from ctx_priming_ros.prior.network import share_to_level
 
 SIZE, CELL = (1280, 720), 20
 corner_and_size = st.tuples(
@@ -34,10 +36,51 @@ def apart(boxes):
     return not np.triu(areas(intersections(boxes, boxes)), 1).any()
 
 
-def test_an_empty_prior_skips_the_detector(primer):
-    calls = []
-    boxes, scores = prior_on(primer, []).detect(calls.append, np.zeros((720, 1280, 3), np.uint8))
-    assert (boxes.shape, scores.shape, calls) == ((0, 4), (0,), [])
+class Counted:
+    """A detector that gives one answer, and keeps the shapes of the images that it was shown."""
+
+    def __init__(self, answer):
+        self.answer, self.shapes = answer, []
+
+    def detect(self, image):
+        self.shapes.append(image.shape[:2])
+        return self.answer
+
+
+BOX, BLANK = [[5, 5, 20, 20]], np.zeros((720, 1280, 3), np.uint8)
+
+
+@pytest.mark.parametrize("arrays", [2, 3, 5])
+@pytest.mark.parametrize("canvas", [None, 640])
+def test_a_blank_frame_gives_as_many_arrays_as_another(primer, arrays, canvas):
+    detector = Counted((BOX, [0.9], ["cat"], [7], [np.zeros((17, 2))])[:arrays])
+    for _ in range(3):
+        answer = prior_on(primer, []).detect(detector.detect, BLANK, canvas=canvas)
+        assert (answer[0].shape, [len(column) for column in answer]) == ((0, 4), [0] * arrays)
+    assert detector.shapes == [(canvas or 32,) * 2]  # once, to learn the form of its answers
+    answer = prior_on(primer, [0, 0, 99, 99]).detect(detector.detect, BLANK, canvas=canvas)
+    assert [column.tolist() for column in answer[:4]] == [BOX, [0.9], ["cat"], [7]][:arrays]
+
+
+def test_other_answers_come_back_as_detections(primer):
+    detector = Counted(Detections(BOX, [0.9], ["cat"], keypoints=[[[10, 12]]]))
+    prior = prior_on(primer, [400, 200, 500, 300])
+    found = prior.detect(detector.detect, BLANK)
+    assert found.keypoints[0].tolist() == [(prior.regions()[0, :2] + [10, 12]).tolist()]
+    nothing = prior_on(primer, []).detect(detector.detect, BLANK)
+    assert (len(nothing.classes), nothing.size, len(detector.shapes)) == (0, SIZE, 1)
+
+
+def test_none_is_no_objects_in_the_form_of_the_earlier_answers(primer):
+    detector, prior = Counted(None), prior_on(primer, [0, 0, 99, 99])
+    lengths = []
+    for detector.answer in (None, (BOX, [0.9], [3]), None):
+        lengths.append([len(column) for column in prior.detect(detector.detect, BLANK)])
+    assert lengths == [[0, 0], [1, 1, 1], [0, 0, 0]]
+
+
+def test_no_boxes_give_an_empty_likelihood():
+    assert boxes_to_likelihood(np.array([]), np.array([]), SIZE, (4, 2)).tolist() == [[0] * 4] * 2
 
 
 @given(some_boxes, st.sampled_from([0.02, 0.1, 1.0]))
@@ -67,13 +110,15 @@ def test_a_loose_threshold_keeps_a_weak_part_of_an_object_but_no_blur(primer):
     assert (region[0] <= 200, region[2] >= 600) == (True, True)
 
 
-@given(some_boxes, st.sampled_from([None, (320, 320), (640, 384)]), st.sampled_from([0, 64]))
-def test_tiles_are_apart_on_the_canvas_and_map_back_to_their_regions(primer, boxes, canvas, thickness):
-    layout = packing.pack(prior_on(primer, boxes).regions(), SIZE, canvas, thickness)
+@given(some_boxes, st.sampled_from([None, (320, 320), (640, 384)]), st.sampled_from([1, 0.3]))
+def test_tiles_are_apart_on_the_canvas_and_map_back_to_their_regions(primer, boxes, canvas, zoom):
+    regions = prior_on(primer, boxes).regions()
+    layout = packing.pack(regions, SIZE, canvas, np.full(len(regions), zoom))
     assert apart(layout.tiles)
     assert np.array_equal(layout.tiles, layout.tiles.clip(0, layout.size * 2))
     assert layout.size == canvas or (canvas is None and np.prod(layout.size) <= np.prod(SIZE))
-    assert layout.to_camera(layout.tiles.astype(float))[0] == pytest.approx(layout.regions)
+    found = to_camera(layout, Detections(layout.tiles, np.ones(len(layout.tiles))), SIZE)[0]
+    assert found.boxes_xyxy == pytest.approx(layout.regions)
 
 
 @pytest.mark.parametrize("canvas", [None, (416, 416)])
@@ -95,20 +140,28 @@ def test_each_object_is_found_once_where_it_is(primer, canvas):
     assert seen[0][:2] == canvas if canvas else np.prod(seen[0][:2]) < 0.08 * np.prod(SIZE)
 
 
-@pytest.mark.parametrize(
-    ("region", "frame", "thickness", "tile"),
-    [
-        ((600, 200), (1920, 1080), 48, (300, 100)),
-        ((600, 60), (1920, 1080), 48, (480, 48)),
-        ((600, 200), (1920, 1080), 0, (600, 200)),
-        ((600, 200), (640, 480), 48, (600, 200)),
-        ((240, 200), (1920, 1080), 48, (240, 200)),
-        ((100, 400), (1920, 1080), 48, (100, 400)),
-    ],
-)
-def test_only_thick_strips_of_large_frames_shrink(region, frame, thickness, tile):
-    layout = packing.pack(np.array([[0, 0, *region]]), frame, thickness=thickness)
-    assert layout.tiles.tolist() == [[0, 0, *tile]]
+def test_each_region_is_shown_as_large_as_its_thinnest_detail_needs(primer):
+    things = np.array([[100, 100, 500, 200], [700, 100, 1100, 200], [100, 500, 500, 600]])
+    levels = np.ones((36, 64), np.float32)
+    for (x0, y0, x1, y1), pixels in [*zip(things // CELL, (10, 40, 60), strict=True), ((5, 25, 15, 30), 30)]:
+        levels[y0:y1, x0:x1] = share_to_level(pixels / 1280)
+    plain = prior_on(primer, things, [1, 0.99, 0.98])
+    prior = Prior(plain.map, SIZE, replace(plain.target, thickness_map="thick"), {"thick": levels})
+    regions = prior.regions()
+    assert prior.zooms(regions, 20) == pytest.approx([1, 1 / 2, 2 / 3])
+    assert areas(prior.layout(regions, thickness=20).tiles) / areas(regions) == pytest.approx(
+        [1, 1 / 4, 4 / 9], 0.03
+    )
+    assert prior.zooms(regions, 0).tolist() == plain.zooms(regions).tolist() == [1, 1, 1]
+
+
+def test_the_padding_fades_to_grey_except_at_the_frames_edge():
+    layout = packing.pack(np.array([[0, 100, 200, 200]]), SIZE, fade=10)
+    tile = layout.render(BLANK)[:100, :200, 0].astype(int)
+    for inwards in (tile[:, 100], tile[::-1, 100], tile[50, ::-1]):
+        assert inwards[0] > 0.85 * packing.GREY
+        assert (np.diff(inwards[:11]) < 0).all()
+    assert not tile[10:-10, :-10].any()
 
 
 def test_a_whole_frame_is_not_copied():
@@ -120,10 +173,9 @@ def test_a_whole_frame_is_not_copied():
 def test_no_box_spans_two_regions_and_broken_boxes_are_left_out():
     regions = np.array([[0, 0, 60, 60], [500, 500, 590, 560]])
     layout = packing.pack(regions, SIZE)
-    boxes, kept = layout.to_camera(
-        np.array([[np.nan, 0, 5, 5], [3, 3, 3, 3], [-9, -9, 900, 900], [-50, -50, -9, -9]])
-    )
-    assert (boxes.tolist(), kept.tolist()) == ([[500, 500, 590, 560]], [2])
+    boxes = [[np.nan, 0, 5, 5], [3, 3, 3, 3], [-9, -9, 900, 900], [-50, -50, -9, -9]]
+    found = to_camera(layout, Detections(boxes, np.arange(4)), SIZE)[0]
+    assert (found.boxes_xyxy.tolist(), found.scores.tolist()) == ([[500, 500, 590, 560]], [2])
 
 
 def test_rescoring_moves_only_the_chosen_scores_the_right_way(primer):
@@ -147,6 +199,12 @@ def test_rescoring_moves_only_the_chosen_scores_the_right_way(primer):
         (lambda p: p.rescore([[0, 0, 5, 5]], [87]), "probabilities"),
         (lambda p: p.rescore([[0, 0, 5]], [0.5]), "xyxy"),
         (lambda p: p.detect(red_boxes, np.zeros((9, 9, 3), np.uint8)), "not of this"),
+        (lambda p: p.detect(red_boxes, BLANK, canvas="large"), "width, height"),
+        (lambda p: p.detect(red_boxes, BLANK, thickness=None), "thickness"),
+        (lambda p: p.detect(lambda _: ([[0, 0, 5, 5], [0, 0, 5]], [1, 1]), BLANK), "xyxy"),
+        (lambda p: p.detect(lambda _: (BOX, [1], ["a", "b"]), BLANK), "a row for each"),
+        (lambda p: p.detect(lambda _: 7, BLANK), "returned int"),
+        (lambda p: boxes_to_likelihood(np.zeros((2, 4)), [1], SIZE, (4, 2)), "scores"),
     ],
 )
 def test_misuse_is_explained(primer, call, cause):

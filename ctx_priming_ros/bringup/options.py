@@ -125,7 +125,7 @@ class FocusOptions(DetectorOptions, _Queue, CameraOptions, _Target):
     budget: float = option(1.0, "Most of the image that the regions may cover.", (0.001, 1.0))
     thickness: int = option(
         DEFAULT_THICKNESS,
-        "Wide regions higher than this many pixels shrink, in large frames; 0 for never.",
+        "Regions shrink until their lettering is this many pixels high; 0 for never.",
         (0, MAX_SIDE),
     )
     canvas_width: int = option(0, "Fixed width of `focus/image`; 0 fits the regions.", (0, 8000))

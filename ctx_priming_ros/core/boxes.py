@@ -57,6 +57,7 @@ def probe(values: np.ndarray, boxes_xyxy: np.ndarray, size: Size) -> np.ndarray:
 
 def boxes_to_likelihood(boxes_xyxy: np.ndarray, scores: np.ndarray, size: Size, grid: Size) -> np.ndarray:
     """A map that holds, in each cell, the best score times the share of the cell that its box covers."""
+    boxes_xyxy, scores = as_detections(boxes_xyxy, scores)
     likelihood = np.zeros(grid[::-1], np.float32)
     left, top = np.arange(grid[0]), np.arange(grid[1])
     cells = clipped(boxes_xyxy, size) * np.tile(np.divide(grid, size), 2)

@@ -7,18 +7,14 @@ import numpy as np
 
 from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.core.frame import check_size
 from ctx_priming_ros.core.grid import Size, shrink, size_of
 
 GAP = 8  # pixels of plain grey between tiles
 GREY = 114  # the padding that most detectors were trained with
 MULTIPLE = 32  # detectors pad their input to this anyway
-DEFAULT_THICKNESS = 48
-MOST_SHRINK = 0.5
-LEAST_SIDE = 832  # no region is shown coarser than it would be in a frame this many pixels long
-STRIP = (
-    1.5  # width over height. A strip is as high as its objects; other regions are often heaps of small ones.
-)
+DEFAULT_THICKNESS = 18  # pixels across which a detector is shown a target's finest detail
+CANVAS_SIDES = (32, 8000)
+SHARP_ZOOM = 0.5  # below this, cubic interpolation would alias
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +35,7 @@ class Layout:
             self.regions.tolist(), self.tiles.tolist(), strict=True
         ):
             crop, tile, scale = image[y0:y1, x0:x1], canvas[v0:v1, u0:u1], (u1 - u0) / (x1 - x0)
-            sharp = scale >= MOST_SHRINK
+            sharp = scale >= SHARP_ZOOM
             resized = (
                 cv2.resize(crop, size_of(tile), interpolation=cv2.INTER_CUBIC)
                 if sharp
@@ -78,6 +74,15 @@ class Layout:
         boxes = (parts - np.tile(tiles[:, :2], 2)) * zoom + np.tile(regions[:, :2], 2)
         on_tile = areas(parts) > 0
         return boxes[on_tile], finite[on_tile]
+
+
+def as_canvas(given: object) -> Size:
+    """A (width, height), from that or from the side of a square."""
+    sides = list(given) if hasattr(given, "__iter__") else [given, given]
+    least, most = CANVAS_SIDES
+    if len(sides) != 2 or not all(side in range(least, most + 1) for side in sides):
+        raise PrimingError(f"canvas is (width, height), each from {least} to {most} pixels, not {given!r}")
+    return int(sides[0]), int(sides[1])
 
 
 def whole(size: Size, canvas: Size | None = None) -> Layout:
@@ -123,25 +128,18 @@ def pack(
     regions: np.ndarray,
     size: Size,
     canvas: Size | None = None,
-    thickness: int = DEFAULT_THICKNESS,
+    zooms: np.ndarray | None = None,
     fade: float = 0,
 ) -> Layout:
     """Lay out one or more regions of a frame of this size.
 
-    Without a `canvas`, the result is as small as can be: a strip more than `thickness` pixels high
-    is shrunk towards that, within MOST_SHRINK and LEAST_SIDE (0 shrinks none). With one, regions
-    keep their resolution if they fit, and shrink together if not. Where packing gains nothing, the
-    layout is the whole frame.
+    Without a `canvas`, each region is shown at its zoom, and the result is as small as can be. With
+    one, regions keep their resolution if they fit, and shrink together if not. Where packing gains
+    nothing, the layout is the whole frame.
     """
-    if thickness < 0:
-        raise PrimingError(f"thickness must be 0 or more pixels, not {thickness}")
     if canvas:
-        return _pack_fixed(regions, size, check_size(*canvas), fade)
-    sizes = regions[:, 2:] - regions[:, :2]
-    if thickness:
-        least = min(max(MOST_SHRINK, LEAST_SIDE / max(size)), 1)
-        across, down = np.hsplit(sizes, 2)
-        sizes = _scaled(sizes, np.where(across > STRIP * down, thickness / down, 1).clip(least, 1))
+        return _pack_fixed(regions, size, canvas, fade)
+    sizes = _scaled(regions[:, 2:] - regions[:, :2], 1.0 if zooms is None else zooms[:, None])
     widest, square = sizes[:, 0].max(), np.sqrt((sizes + GAP).prod(1).sum())
     widths = {_rounded_up(max(widest, square * factor)) for factor in (0.7, 1, 1.25, 1.5, 2)}
     layouts = [whole(size)]

@@ -6,11 +6,10 @@ from numbers import Real
 
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS
+from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS, as_canvas
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 
 LIVE = "live"  # in place of a rule set's name: start with no rules
-CANVAS_SIDES = (32, 8000)
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,4 @@ class Settings:
             if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) < math.inf:
                 raise PrimingError(f"{name} must be a number, 0 or more, not {value!r}")
         if self.canvas is not None:
-            object.__setattr__(self, "canvas", _canvas(self.canvas))
-
-
-def _canvas(given: object) -> Size:
-    sides = list(given) if hasattr(given, "__iter__") else [given, given]
-    least, most = CANVAS_SIDES
-    if len(sides) != 2 or not all(side in range(least, most + 1) for side in sides):
-        raise PrimingError(f"canvas is (width, height), each from {least} to {most} pixels, not {given!r}")
-    return int(sides[0]), int(sides[1])
+            object.__setattr__(self, "canvas", as_canvas(self.canvas))

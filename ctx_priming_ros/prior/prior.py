@@ -1,20 +1,32 @@
 """One target's prior for one image, and the two ways to give it to a detector."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
 from typing import Any
 
+import cv2
 import numpy as np
 
+from ctx_priming_ros.adapters.results import ask
 from ctx_priming_ros.core.boxes import as_detections
 from ctx_priming_ros.core.errors import FrameError, PrimingError
 from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS, Layout, pack
+from ctx_priming_ros.core.grid import Size, resample, size_of
+from ctx_priming_ros.detections import Detections
+from ctx_priming_ros.focus.answers import to_camera
+from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS, MULTIPLE, Layout, as_canvas, pack
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
+from ctx_priming_ros.prior import forms
+from ctx_priming_ros.prior.network import level_to_share
 from ctx_priming_ros.prior.rule_set import Target
 
-Detector = Callable[[np.ndarray], tuple[Any, ...]]
+Detector = Callable[[np.ndarray], Any]
+
+LEAST_ZOOM = 0.25
+FINEST = 0.25  # a region is zoomed for the thinnest detail in this share of its prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +43,41 @@ class Prior:
         """
         return self.target.calibration.regions(self.map, self.size, recall, budget)
 
+    @cached_property
+    def sizes(self) -> np.ndarray | None:
+        """On the map's grid, the root of the area in pixels that a target would have; None if unknown."""
+        if self.target.sizes is None:
+            return None
+        return np.asarray(cv2.resize(self.target.sizes, size_of(self.map)) * np.float32(max(self.size)))
+
+    def zooms(self, regions: np.ndarray, thickness: float = DEFAULT_THICKNESS) -> np.ndarray:
+        """(N,) scales, at most 1, at which the target's finest detail in each region is `thickness` pixels.
+
+        All are 1 if the rules have no thickness map, or if `thickness` is 0.
+        """
+        if not isinstance(thickness, Real) or not 0 <= thickness < math.inf:
+            raise PrimingError(f"thickness must be 0 or more pixels, not {thickness!r}")
+        if not thickness or self.target.thickness_map not in self.likelihoods:
+            return np.ones(len(regions))
+        grid = size_of(self.map)
+        levels = resample(self.likelihoods[self.target.thickness_map], grid)
+        finest = []
+        for x0, y0, x1, y1 in (regions * np.tile(np.divide(grid, self.size), 2)).tolist():
+            cells = np.s_[int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)]
+            order = np.argsort(levels[cells], axis=None)
+            mass = np.cumsum(self.map[cells].ravel()[order] ** 4)
+            finest.append(levels[cells].ravel()[order[np.searchsorted(mass, FINEST * mass[-1])]])
+        return np.asarray(
+            np.clip(thickness / (level_to_share(np.array(finest)) * max(self.size)), LEAST_ZOOM, 1)
+        )
+
     def layout(
-        self, regions: np.ndarray, canvas: Size | None = None, thickness: int = DEFAULT_THICKNESS
+        self, regions: np.ndarray, canvas: Size | int | None = None, thickness: float = DEFAULT_THICKNESS
     ) -> Layout:
         """Where one or more of this prior's regions go in the packed image."""
         padding = self.target.calibration.margin * max(self.size) / max(self.map.shape)
-        return pack(regions, self.size, canvas, thickness, padding)
+        fixed = None if canvas is None else as_canvas(canvas)
+        return pack(regions, self.size, fixed, self.zooms(regions, thickness), padding)
 
     def detect(
         self,
@@ -44,25 +85,26 @@ class Prior:
         image: np.ndarray,
         recall: float = DEFAULT_RECALL,
         budget: float = 1.0,
-        canvas: Size | None = None,
-        thickness: int = DEFAULT_THICKNESS,
-    ) -> tuple[np.ndarray, ...]:
-        """Run `detector` once on the packed regions; give its boxes, in `image`, and scores.
+        canvas: Size | int | None = None,
+        thickness: float = DEFAULT_THICKNESS,
+    ) -> Any:
+        """Run `detector` once on the packed regions, and give what it finds in the pixels of `image`.
 
-        The detector returns (boxes_xyxy, scores), and may add further arrays with a row for each
-        box, such as classes, which come back filtered alike. With no regions it is not called, and
-        only the two empty arrays come back. See `packing.pack` for `canvas` and `thickness`.
+        A detector that returns (boxes_xyxy, scores, ...) gets as many arrays back. Whatever else
+        `Detections.of` takes comes back as `Detections`. With no regions the detector is not called,
+        except once, on a blank canvas, if the form of its answers is not yet known.
         """
         if (size := Frame.of(image).size) != self.size:
             raise FrameError(f"the prior is of a {self.size} image, not of this {size} one")
         regions = self.regions(recall, budget)
-        if not len(regions):
-            return as_detections([], [])
-        layout = self.layout(regions, canvas, thickness)
-        found_boxes, found_scores, *rest = detector(layout.render(image))
-        boxes, scores = as_detections(found_boxes, found_scores)
-        boxes, kept = layout.to_camera(boxes)
-        return boxes, scores[kept], *(np.asarray(column)[kept] for column in rest)
+        if len(regions):
+            layout = self.layout(regions, canvas, thickness)
+        else:
+            layout = Layout(as_canvas(MULTIPLE if canvas is None else canvas), regions, regions)
+            if (nothing := forms.nothing_from(detector, size)) is not None:
+                return nothing
+        answer = ask(detector, layout.render(image))
+        return forms.in_form_of(detector, answer, to_camera(layout, Detections.of(answer), size)[0])
 
     def rescore(
         self,
