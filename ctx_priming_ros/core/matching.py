@@ -25,6 +25,22 @@ def touching(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndar
     return rows[met], columns[met], sides[met, 0] * sides[met, 1]
 
 
+def overlapping(
+    first: np.ndarray,
+    second: np.ndarray,
+    least_iou: float,
+    classes: tuple[np.ndarray, np.ndarray] | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Every pair with this IoU and, with `classes`, the same class: an index into each set, and the IoU."""
+    rows, columns, shared = touching(first, second)
+    iou = shared / (areas(first)[rows] + areas(second)[columns] - shared)
+    allowed = iou >= least_iou
+    if classes is not None:
+        pairs = zip(classes[0][rows].tolist(), classes[1][columns].tolist(), strict=True)
+        allowed &= np.array([same_class(*pair) for pair in pairs], bool)
+    return rows[allowed], columns[allowed], iou[allowed]
+
+
 def best_pairs(rows: np.ndarray, columns: np.ndarray, quality: np.ndarray, count: int) -> np.ndarray:
     """For each of `count` rows its partner's column, or -1. The best pair is made first."""
     partners, taken = [-1] * count, set()
@@ -48,12 +64,7 @@ def match(
     Partners have an IoU of `least_iou` and, with `classes`, the same class. The closest pairs are made
     first; with `priority`, such as scores, the boxes of `first` choose in that order instead.
     """
-    rows, columns, shared = touching(first, second)
-    iou = shared / (areas(first)[rows] + areas(second)[columns] - shared)
-    allowed = iou >= least_iou
-    if classes is not None:
-        pairs = zip(classes[0][rows].tolist(), classes[1][columns].tolist(), strict=True)
-        allowed &= np.array([same_class(*pair) for pair in pairs], bool)
+    rows, columns, iou = overlapping(first, second, least_iou, classes)
     if priority is not None:
         iou = iou + 2 * np.argsort(np.argsort(priority, kind="stable"))[rows]
-    return best_pairs(rows[allowed], columns[allowed], iou[allowed], len(first))
+    return best_pairs(rows, columns, iou, len(first))
