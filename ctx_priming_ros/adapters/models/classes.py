@@ -1,6 +1,7 @@
 """Which name each of a model's classes gets, and which of them are wanted."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from ctx_priming_ros.adapters.models.form import Form
 from ctx_priming_ros.core.errors import PrimingError
@@ -15,13 +16,14 @@ COCO = (
     "keyboard,cell phone,microwave,oven,toaster,sink,refrigerator,book,clock,vase,scissors,teddy bear,"
     "hair drier,toothbrush"
 )
+NAME_FILES = (".txt", ".names")
 MOST_CLASSES = 2000  # numbered, where neither the shapes nor the file tell how many there are
 
-Names = str | Sequence[str] | Mapping[int, str] | None
+Names = str | Path | Sequence[str] | Mapping[int, str] | None
 Classes = str | Sequence[str | int] | None
 
 
-def _listed(labels: Classes) -> list[str]:
+def listed(labels: Classes) -> list[str]:
     parts = labels.split(",") if isinstance(labels, str) else [] if labels is None else labels
     return [label for part in parts if (label := str(part).strip())]
 
@@ -33,13 +35,23 @@ def _own_names(form: Form) -> list[str]:
     numbers = [str(number) for number in range(count)]
     if [name.removeprefix("class") for name in form.names or numbers] != numbers:
         return list(form.names)
-    return _listed(COCO) if count == 80 else numbers
+    return listed(COCO) if count == 80 else numbers
+
+
+def _entries(given: Names) -> list[str]:
+    if isinstance(given, Mapping):
+        return [f"{number}={name}" for number, name in given.items()]
+    if isinstance(given, Path) or (isinstance(given, str) and given.endswith(NAME_FILES)):
+        try:
+            return listed(Path(given).expanduser().read_text(encoding="utf-8-sig").splitlines())
+        except (OSError, UnicodeError) as error:
+            raise PrimingError(f"its names cannot be read from {given}: {error}") from error
+    return listed(given)
 
 
 def names_for(form: Form, given: Names) -> tuple[str, ...]:
-    """`given` lists every name, or renames some: {7: "car"}, or as text "truck=car,5=car"."""
-    own = _own_names(form)
-    entries = [f"{n}={name}" for n, name in given.items()] if isinstance(given, Mapping) else _listed(given)
+    """`given` lists every name, or is a file that does, or renames some: {7: "car"} or "truck=car,5=car"."""
+    own, entries = _own_names(form), _entries(given)
     if all("=" in entry for entry in entries):
         for old, _, new in (entry.partition("=") for entry in entries):
             for number in numbers_of(own, [old]):
@@ -53,7 +65,7 @@ def names_for(form: Form, given: Names) -> tuple[str, ...]:
 def numbers_of(names: Sequence[str], classes: Classes) -> list[int]:
     """The classes that are listed by name or by number; all, if none is."""
     numbers = []
-    for wanted in _listed(classes) or ["*"]:
+    for wanted in listed(classes) or ["*"]:
         found = [number for number, name in enumerate(names) if is_among(name, [wanted])]
         found = found or [number for number in range(len(names)) if same_class(number, wanted)]
         if not found:
