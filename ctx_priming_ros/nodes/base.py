@@ -83,6 +83,9 @@ class PrimingNode(Node, Generic[Options]):
     def details(self) -> dict[str, str]:
         return {}
 
+    def finish(self) -> None:
+        """Called once, at a clean end."""
+
     def camera(self, transport: str, callback: Callable[[Any], None]) -> dict[str, Wanted]:
         """The camera's input. Its depth is 1, so the newest frame wins."""
         if transport == "raw":
@@ -121,7 +124,7 @@ class PrimingNode(Node, Generic[Options]):
 
     def _rewire(self) -> None:
         outputs = self.wanted_outputs()
-        for topic in self.outputs.keys() - outputs.keys():
+        for topic in [t for t, publisher in self.outputs.items() if publisher.msg_type is not outputs.get(t)]:
             self.destroy_publisher(self.outputs.pop(topic))
         for topic in outputs.keys() - self.outputs.keys():
             depth = 2 if outputs[topic] is Image else 10
@@ -129,7 +132,9 @@ class PrimingNode(Node, Generic[Options]):
                 outputs[topic], topic, depth, qos_overriding_options=ALL_OVERRIDES
             )
         inputs = self.wanted_inputs()
-        for topic in self.inputs.keys() - inputs.keys():
+        for topic in [
+            t for t, old in self.inputs.items() if t not in inputs or inputs[t].kind is not old.kind
+        ]:
             self.inputs.pop(topic).close()
         for topic, (kind, callback, depth, _) in inputs.items():
             if topic in self.inputs:
@@ -212,6 +217,7 @@ def spin(make: Callable[[], PrimingNode[Any]]) -> int:
         executor.add_node(node)
         while not signals:
             executor.spin_once()  # returns at the next tick at the latest
+        node.finish()
         node.destroy_node()
     except PrimingError as error:
         get_logger("ctx_priming_ros").fatal(str(error))

@@ -45,6 +45,10 @@ def declare(node: Node, kind: type[Options]) -> Options:
     return kind(**values)
 
 
+def holds_rules(node: Node) -> bool:
+    return any(name.startswith(f"{ROOT}.") for name in node._parameter_overrides)
+
+
 def given_rules(node: Node) -> RuleSet:
     """The rules of a node that was started with a rules file as its parameter file."""
     values = {name: p.value for name, p in node._parameter_overrides.items() if name.startswith(f"{ROOT}.")}

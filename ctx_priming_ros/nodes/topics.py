@@ -26,7 +26,7 @@ class Input:
         self.name: str = node.resolve_topic_name(topic)
         self.heard = -math.inf  # on the steady clock
         self.count = 0
-        self._node, self._topic, self._kind, self._callback, self._depth = node, topic, kind, callback, depth
+        self._node, self._topic, self.kind, self._callback, self._depth = node, topic, kind, callback, depth
         self._type = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
         # rclpy would freeze the first reliability in a parameter, so it is offered only if set.
         self._pinned = f"qos_overrides.{self.name}.subscription.reliability" in node._parameter_overrides
@@ -51,7 +51,7 @@ class Input:
             return
         self.close()
         self._subscription = self._node.create_subscription(
-            self._kind,
+            self.kind,
             self._topic,
             self._receive,
             QoSProfile(depth=self._depth, reliability=wanted),
