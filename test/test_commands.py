@@ -1,11 +1,16 @@
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
+import pytest
 import synthetic
 from synthetic import put, toy_photos
 
 from ctx_priming_ros.cli.main import main
+from ctx_priming_ros.evaluation.evaluation import evaluate
+from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.io.inputs import DataOptions, open_data
 
 
 def test_prime_writes_what_the_api_gives(primer, scene, tmp_path):
@@ -59,3 +64,16 @@ def test_a_bad_bag_is_explained(tmp_path, capsys):
     assert all(
         text in errors for text in ("Detection2DArray", "among /camera/image_raw", "cannot be read as a bag")
     )
+
+
+@pytest.mark.parametrize(
+    ("threshold", "verdict"), [(0.9999, "Not safe"), (0.0, "Better than a fixed mask, but")]
+)
+def test_the_verdict_judges_the_threshold_that_will_run(toy_data, box_rules, tmp_path, threshold, verdict):
+    rules = rules_file.load(box_rules)
+    target = rules.targets["valve"]
+    thresholds = (threshold,) * len(target.calibration.recalls)
+    target = replace(target, calibration=replace(target.calibration, thresholds=thresholds))
+    dataset = open_data([toy_data], ["valve"], DataOptions(), training=False)
+    result = evaluate(dataset, replace(rules, targets={"valve": target}), 1).figures["targets"]["valve"]
+    assert result["rules"]["auc"] > 0.9 and result["verdict"].startswith(verdict)

@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
     for name, target in trained.rules.targets.items():
         priors = [scene.maps[prior_name(name)] for scene in trained.scenes]
         positions = figures.held_out_positions(trained.scenes, target.label)
-        result = figures.compare(trained.scenes, priors, positions, target.label)
+        result = figures.compare(trained.scenes, priors, positions, target.label, target.calibration)
         print(
             f"{target.label}: {result['objects']} objects in {result['photos']} photos; "
             f"topic {prior_name(name)}"

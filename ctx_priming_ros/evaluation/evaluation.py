@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ctx_priming_ros.core.boxes import areas, boxes_to_likelihood, probe
+from ctx_priming_ros.core.boxes import boxes_to_likelihood, probe
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import from_bytes, to_bytes
 from ctx_priming_ros.evaluation import figures
-from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.io.rules_format import fingerprint
 from ctx_priming_ros.learning import samples
-from ctx_priming_ros.learning.calibration import kept
 from ctx_priming_ros.learning.learner import fit_svm
 from ctx_priming_ros.learning.plan import plan_behind
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
@@ -90,25 +88,17 @@ def relation(scenes: Sequence[Scene], given: str, label: str) -> np.ndarray:
     return total / max(count, 1)
 
 
-def _regions_and_misses(scenes: Sequence[Scene], name: str, target: Target) -> dict[str, Any]:
-    covered, objects = [], []
-    for index, scene in enumerate(scenes):
-        prior, boxes = scene.maps[prior_name(name)], scene.truth[target.label].boxes
-        regions = target.calibration.regions(prior, scene.size, DEFAULT_RECALL, 1.0)
-        covered.append(areas(regions).sum() / np.prod(scene.size))
+def _misses(scenes: Sequence[Scene], priors: Sequence[np.ndarray], target: Target) -> list[dict[str, Any]]:
+    objects = []
+    for index, (scene, prior) in enumerate(zip(scenes, priors, strict=True)):
+        boxes = scene.truth[target.label].boxes
         medians = np.median(probe(prior, boxes, scene.size), axis=1)
+        found = figures.default_regions([scene], [prior], target.label, target.calibration)[0]
         objects += [
-            {"kept": found, "prior": median, "photo": scene.name, "index": index, "box": box}
-            for found, median, box in zip(kept(boxes, regions), medians, boxes, strict=True)
+            {"kept": is_kept, "prior": median, "photo": scene.name, "index": index, "box": box}
+            for is_kept, median, box in zip(found, medians, boxes, strict=True)
         ]
-    return {
-        "regions": {
-            "recall": DEFAULT_RECALL,
-            "keep": np.mean([o["kept"] for o in objects]),
-            "area": np.mean(covered),
-        },
-        "misses": sorted(objects, key=lambda o: (o["kept"], o["prior"]))[:MISSES],
-    }
+    return sorted(objects, key=lambda o: (o["kept"], o["prior"]))[:MISSES]
 
 
 def apply_rules(rules: RuleSet, scene: Scene) -> None:
@@ -163,8 +153,8 @@ def evaluate(
         )
         results[name] = {
             "label": step.label,
-            **figures.compare(judged, priors, positions, step.label),
-            **_regions_and_misses(judged, name, target),
+            **figures.compare(judged, priors, positions, step.label, target.calibration),
+            "misses": _misses(judged, priors, target),
             "sources": contributions(judged, target),
             "table_1": figures.table_1(judged, priors, step.label),
             "paper": paper_accuracy(seen, target, splits, progress),

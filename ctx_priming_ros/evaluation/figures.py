@@ -7,8 +7,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ctx_priming_ros.core.boxes import probe
+from ctx_priming_ros.core.boxes import areas, probe
 from ctx_priming_ros.core.grid import size_of
+from ctx_priming_ros.focus.regions import DEFAULT_RECALL, Calibration
+from ctx_priming_ros.learning.calibration import kept
 from ctx_priming_ros.learning.folds import make_folds
 from ctx_priming_ros.learning.scenes import Scene
 from ctx_priming_ros.learning.training import mean_position
@@ -84,24 +86,43 @@ def _summary(estimate: np.ndarray, resampled: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _verdict(objects: int, ours: float, fixed: float, gains: np.ndarray) -> str:
+def default_regions(
+    scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str, calibration: Calibration
+) -> tuple[np.ndarray, float]:
+    """Whether each object is kept by the regions that will run, and their mean share of the image."""
+    found, covered = [], []
+    for scene, prior in zip(scenes, priors, strict=True):
+        regions = calibration.regions(prior, scene.size, DEFAULT_RECALL, 1.0)
+        found.append(kept(scene.truth[label].boxes, regions))
+        covered.append(areas(regions).sum() / np.prod(scene.size))
+    return np.concatenate(found), float(np.mean(covered))
+
+
+def verdict(objects: int, keep: float, area: float, ours: float, fixed: float, gains: np.ndarray) -> str:
+    """`keep` and `area` are of the default regions. The rest are areas at the threshold that suits best."""
     if objects < FEWEST_OBJECTS:
         return f"Too few labels to tell: {objects} objects. Label at least {FEWEST_OBJECTS}, and better 50."
     facts = (
-        f"To keep {VERDICT_RECALL:.0%} of the targets the rules need {ours:.0%} of the image, "
-        f"and a fixed mask {fixed:.0%}."
+        f"At recall {DEFAULT_RECALL} the regions keep {keep:.0%} of the targets in {area:.0%} of the image. "
+        f"To keep {VERDICT_RECALL:.0%}, the prior needs {ours:.0%} of it, and a fixed mask {fixed:.0%}."
     )
     if ours > CLEAR_GAIN * fixed or fixed - ours < 0.02:
         return f"Not worth using: a fixed mask would do as well. {facts}"
+    if keep < VERDICT_RECALL:
+        return f"Not safe as trained: the regions lose too many targets; train on such photos too. {facts}"
     if np.nanquantile(gains, 0.05) <= 0:
         return f"Not proven: within the noise of so few photos, a fixed mask would do as well. {facts}"
-    if ours > USELESS_AREA:
+    if max(ours, area) > USELESS_AREA:
         return f"Better than a fixed mask, but too broad to save much time. {facts}"
     return f"Worth using. {facts}"
 
 
 def compare(
-    scenes: Sequence[Scene], priors: Sequence[np.ndarray], positions: Sequence[np.ndarray], label: str
+    scenes: Sequence[Scene],
+    priors: Sequence[np.ndarray],
+    positions: Sequence[np.ndarray],
+    label: str,
+    calibration: Calibration,
 ) -> dict[str, Any]:
     """The priors beside the mean-position baseline, with 95% intervals from a block bootstrap."""
     count, rng = len(scenes), np.random.default_rng(0)
@@ -114,11 +135,13 @@ def compare(
         np.array(list(map(tally(scenes, maps, label).measure, weights))) for maps in (priors, positions)
     )
     at = 1 + np.flatnonzero(RECALLS == VERDICT_RECALL)[0]
-    objects = sum(len(scene.truth[label].boxes) for scene in scenes)
+    found, area = default_regions(scenes, priors, label, calibration)
+    objects, keep = len(found), found.sum() / max(len(found), 1)
     return {
         "photos": count,
         "objects": objects,
-        "verdict": _verdict(objects, ours[0, at], fixed[0, at], fixed[1:, at] - ours[1:, at]),
+        "verdict": verdict(objects, keep, area, ours[0, at], fixed[0, at], fixed[1:, at] - ours[1:, at]),
+        "regions": {"recall": DEFAULT_RECALL, "keep": keep, "area": area},
         "recalls": RECALLS,
         "rules": _summary(ours[0], ours[1:]),
         "mean_position": _summary(fixed[0], fixed[1:]),
