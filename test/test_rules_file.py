@@ -70,6 +70,11 @@ def test_numbers_may_be_typed_freely(tmp_path):
         ("weights: [", "weights: [.nan, ", r"targets\.logo\.weights"),
         ('["pedestrian", "window"]', '["pedestrian", "widow"]', "widow"),
         ("grid: 80", "grid: 80\n#" + "x" * rules_file.MAX_BYTES, "limit"),
+        ("grid: 80", "grid: [" + "1," * 1_980_000 + "]", "line 5: past the limit"),
+        ("grid: 80", "grid: [" + "[]," * 1_300_000 + "]", "line 5: nested"),
+        ("grid: 80", "grid: 1" + ":1" * 1_980_000, "line 5: a word past"),
+        ("grid: 80", "grid: 80" + "".join(f"\n      k{n}: 1" for n in range(30_000)), "20,000 keys"),
+        ("grid: 80", "grid: !!bool x", "rules.yaml"),
     ],
     ids=lambda value: value[:20],
 )

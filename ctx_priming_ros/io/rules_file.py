@@ -15,11 +15,14 @@ from ctx_priming_ros.core.errors import OutputError, RulesError
 from ctx_priming_ros.io import files, rules_format
 from ctx_priming_ros.prior.rule_set import RuleSet
 
-SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
+PACKAGE = Path(__file__).resolve().parents[1]
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent / "config"  # a checkout
 DEFAULT = "logo"
 MAX_BYTES = 4_000_000  # a target takes about 15 kB, and a training photo 12 bytes
 MAX_NETWORK_BYTES = 100_000_000
 MAX_DEPTH = 16
+MAX_KEYS, MAX_VALUES = 20_000, 400_000  # the second, in lists, is MAX_BYTES of real ones
+MAX_WORD = 4096
 
 
 def shipped_names() -> list[str]:
@@ -46,29 +49,50 @@ def read_parameters(path: Path) -> dict[str, dict[str, Any]]:
         raise RulesError(f"{path}: {error}") from error
 
 
+def _check_limits(data: bytes, path: Path) -> None:
+    """Refuse, before anything is built, what ROS 2 does not read and what would take long to build."""
+    depth = keys = values = 0
+    in_list = False
+    for event in yaml.parse(data, yaml.CSafeLoader):
+        problem = ""
+        if isinstance(event, yaml.ScalarEvent):
+            values, keys = values + in_list, keys + (not in_list)
+            if values > MAX_VALUES or keys > 2 * MAX_KEYS:
+                problem = f"past the limit of {MAX_KEYS:,} keys and {MAX_VALUES:,} values"
+            elif len(event.value) > MAX_WORD and not event.style and " " not in event.value:
+                problem = f"a word past the limit of {MAX_WORD:,} characters; put it in quotes"
+        elif isinstance(event, yaml.CollectionStartEvent):
+            if in_list or (depth := depth + 1) > MAX_DEPTH:
+                problem = "nested too deeply"
+            in_list = isinstance(event, yaml.SequenceStartEvent)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth, in_list = depth - 1, False
+        elif isinstance(event, yaml.AliasEvent):
+            problem = "ROS 2 does not read YAML aliases"
+        if problem:
+            raise RulesError(f"{path}, line {event.start_mark.line + 1}: {problem}")  # type: ignore[union-attr]
+
+
 def _parse(data: bytes, path: Path) -> dict[str, dict[str, Any]]:
+    nodes: dict[str, dict[str, Any]] = {}
     try:
-        depth = 0
-        for event in yaml.parse(data, yaml.CSafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if isinstance(event, yaml.AliasEvent) or depth > MAX_DEPTH:
-                problem = "nested too deeply" if depth > MAX_DEPTH else "ROS 2 does not read YAML aliases"
-                raise RulesError(f"{path}, line {event.start_mark.line + 1}: {problem}")  # type: ignore[union-attr]
+        _check_limits(data, path)
         document = yaml.load(data, yaml.CSafeLoader)
+        for key, value in _flattened(document if isinstance(document, dict) else {}):
+            node, found, name = key.partition(".ros__parameters.")
+            if found:
+                nodes.setdefault(node, {})[name] = value
     except RulesError:
         raise
-    except (ValueError, yaml.YAMLError) as error:
-        raise RulesError(f"{path}: {error}") from error
-    nodes: dict[str, dict[str, Any]] = {}
-    for key, value in _flattened(document if isinstance(document, dict) else {}):
-        node, found, name = key.partition(".ros__parameters.")
-        if found:
-            nodes.setdefault(node, {})[name] = value
+    except (ValueError, LookupError, AttributeError, OverflowError, yaml.YAMLError) as error:
+        raise RulesError(f"{path}: {error}") from error  # a tag such as !!int brings the first four
     return nodes
 
 
 def _flattened(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
+        if len(f"{prefix}{key}") > MAX_WORD:
+            raise ValueError(f"a key is past the limit of {MAX_WORD:,} characters")
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
