@@ -1,5 +1,6 @@
 """Tells a robot's detector where to look."""
 
+from ctx_priming_ros import core  # noqa: F401 - first, as it checks that OpenCV loads
 from ctx_priming_ros.adapters.models import load_model
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.errors import PrimingError

@@ -7,7 +7,16 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-SOURCES = ("package.xml", "setup.py", "setup.cfg", "resource", "launch", "config", "ctx_priming_ros")
+SOURCES = (
+    "package.xml",
+    "setup.py",
+    "setup.cfg",
+    "pyproject.toml",
+    "resource",
+    "launch",
+    "config",
+    "ctx_priming_ros",
+)
 
 
 @pytest.mark.parametrize("flags", [[], ["--symlink-install"]], ids=["copied", "symlinked"])
