@@ -23,13 +23,11 @@
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
       <listenSocketBufferSize>4194304</listenSocketBufferSize>
+      <!-- Here and not on the readers: Fast DDS moves this port if another process holds it, as a
+           discovery server does, but lets a reader announce a port that it could not open. -->
+      <defaultUnicastLocatorList>
+        <locator><udpv4/></locator>
+      </defaultUnicastLocatorList>
     </rtps>
   </participant>
-  <data_reader profile_name="udp_only" is_default_profile="true">
-    <unicastLocatorList>
-      <locator><udpv4/></locator>
-    </unicastLocatorList>
-  </data_reader>
-  <!-- rmw asks for a port of its own for this topic, which is an error beside a locator. -->
-  <data_reader profile_name="ros_discovery_info"/>
 </profiles>
