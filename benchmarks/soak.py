@@ -16,7 +16,7 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from benchmarks.common import table
-from ctx_priming_ros.bringup.graph import DDS_VARIABLES, dds_environment
+from ctx_priming_ros.bringup.dds import DDS_VARIABLES, dds_environment
 from ctx_priming_ros.io.street import street
 
 RATE, LOOP = 10, 150  # frames a second; frames before the stamps jump back

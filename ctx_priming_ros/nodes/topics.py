@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSCompatibility, QoSPolicyKind, QoSProfile, ReliabilityPolicy, qos_check_compatible
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from ctx_priming_ros.bringup.graph import CAMERA_PROFILE, profile_variable
+from ctx_priming_ros.bringup.dds import CAMERA_PROFILE, profile_variable
 
 OVERRIDABLE = (QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.DURABILITY)
 ALL_OVERRIDES = QoSOverridingOptions((*OVERRIDABLE, QoSPolicyKind.RELIABILITY))
