@@ -1,0 +1,54 @@
+"""An rviz configuration that shows the images of one graph."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from ctx_priming_ros.core.errors import PrimingError
+
+
+def check_installed(environment: Mapping[str, str]) -> None:
+    prefixes = environment.get("AMENT_PREFIX_PATH", "").split(":")
+    if not any(Path(prefix, "lib/rviz2/rviz2").exists() for prefix in prefixes):
+        raise PrimingError("rviz:=true needs rviz2: apt install ros-$ROS_DISTRO-rviz2")
+
+
+def _display(topic: str) -> dict[str, object]:
+    """rviz takes the transport from the topic's name. Unless told not to, it stretches a float map."""
+    return {
+        "Class": "rviz_default_plugins/Image",
+        "Name": topic,
+        "Enabled": True,
+        "Value": True,
+        "Normalize Range": False,
+        "Min Value": 0,
+        "Max Value": 1,
+        "Topic": {
+            "Value": topic,
+            "Depth": 1,
+            "History Policy": "Keep Last",
+            "Reliability Policy": "Reliable",
+            "Durability Policy": "Volatile",
+        },
+    }
+
+
+def configuration(topics: list[str]) -> str:
+    """Image displays need no TF. Relative topics follow rviz's namespace."""
+    manager = {
+        "Class": "",
+        "Name": "root",
+        "Enabled": True,
+        "Value": True,
+        "Global Options": {"Fixed Frame": "camera", "Frame Rate": 30},
+        "Displays": [_display(topic) for topic in topics],
+    }
+    return yaml.safe_dump(
+        {
+            "Panels": [{"Class": "rviz_common/Displays", "Name": "Displays"}],
+            "Visualization Manager": manager,
+            "Window Geometry": {"Width": 1400, "Height": 1000},
+        },
+        sort_keys=False,
+    )
