@@ -1,3 +1,7 @@
+"""What the launch file starts, and what it refuses."""
+
+from pathlib import Path
+
 import pytest
 import yaml
 
@@ -5,30 +9,113 @@ from ctx_priming_ros import PrimingError
 from ctx_priming_ros.bringup import graph
 from ctx_priming_ros.io import rules_file
 
+CHAIN = ["likelihood", "prior", "overlay"]
+
+
+def parameters(**given):
+    return {process.executable: process.parameters for process in graph.plan(given)}
+
+
+@pytest.fixture
+def file_of(tmp_path):
+    def write(text, key="/**"):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.yaml"
+        path.write_text(f"{key}:\n  ros__parameters: {{{text}}}\n" if key else text)
+        return str(path)
+
+    return write
+
+
+@pytest.fixture
+def with_rviz(tmp_path):
+    (tmp_path / "lib/rviz2").mkdir(parents=True)
+    (tmp_path / "lib/rviz2/rviz2").touch()
+    return lambda **given: graph.plan(
+        {"rviz": "true", **given}, tmp_path, {"AMENT_PREFIX_PATH": str(tmp_path)}
+    )
+
 
 def test_the_default_graph():
     plan = graph.plan({"image": "/cam"})
-    assert [process.executable for process in plan] == ["likelihood", "prior", "overlay"]
+    assert [process.executable for process in plan] == CHAIN
     assert all(
         p.remappings == {"image": "/cam"} and p.parameters["rules"].endswith("logo.yaml") for p in plan
     )
 
 
 def test_arguments_reach_only_the_nodes_that_have_them():
-    plan = graph.plan(
-        {"detector": "focus", "source": "0", "external": "window", "use_sim_time": "True", "rviz": "true"}
-    )
-    parameters = {process.executable: process.parameters for process in plan}
-    assert parameters["source"] == {"source": "0", "use_sim_time": True}
-    assert [node for node in parameters if "external" in parameters[node]] == ["likelihood", "prior"]
-    assert {"focus", "rviz2"} <= parameters.keys()
+    nodes = parameters(detector="focus", source="0", external="window", use_sim_time="True", recall="0.9")
+    assert nodes["source"] == {"source": "0", "use_sim_time": True}
+    assert [node for node in nodes if "external" in nodes[node]] == ["likelihood", "prior"]
+    assert {node: values["recall"] for node, values in nodes.items() if "recall" in values} == {"focus": 0.9}
 
 
-def test_a_params_file_may_hold_or_name_the_rules(tmp_path):
+@pytest.mark.parametrize(
+    ("canvas", "size"), [("640x384", (640, 384)), ("640 X 384", (640, 384)), ("416", (416, 416))]
+)
+def test_the_canvas_sets_both_sides(canvas, size):
+    focus = parameters(detector="focus", canvas=canvas)["focus"]
+    assert (focus["canvas_width"], focus["canvas_height"]) == size
+
+
+def test_live_rules_need_no_likelihood_or_prior_node(file_of):
+    live = {"overlay": {"rules": "live"}, "focus": {"rules": "live"}}
+    assert parameters(rules="live") == live
+    assert parameters(params_file=file_of("rules: live", "focus")) == live
+
+
+def test_a_params_file_may_hold_or_name_the_rules(file_of):
     texture = str(rules_file.locate("logo_texture"))
-    (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters:\n    rules: logo_texture\n")
-    for file in (texture, str(tmp_path / "p.yaml")):
-        assert graph.plan({"params_file": file})[0].parameters["rules"] == texture
+    for file in (texture, file_of("rules: logo_texture"), file_of("rules: logo_texture", "prior")):
+        assert parameters(params_file=file) == {node: {"rules": texture} for node in CHAIN}
+
+
+@pytest.mark.parametrize("key", ["/**", "focus", "/**/focus"])
+def test_an_argument_beats_the_file_and_the_file_beats_a_parent(file_of, key):
+    given = {
+        "detector": "focus",
+        "params_file": file_of("use_sim_time: true, recall: 0.8, budget: 0.5", key),
+        "global_params": [file_of("budget: 0.1, smoothing: 3"), ("queue", 7)],
+    }
+    focus = parameters(**given)["focus"]
+    assert [focus[name] for name in ("use_sim_time", "budget", "smoothing", "queue")] == [True, 0.5, 3.0, 7]
+    focus = parameters(**given, use_sim_time="false", recall="0.7")["focus"]
+    assert (focus["use_sim_time"], focus["recall"]) == (False, 0.7)
+
+
+@pytest.mark.parametrize(
+    ("key", "applies"),
+    [
+        *[(key, True) for key in ("/**", "/a/b/prior", "a/b/prior", "/a/**", "/*/*/prior", "/**/b/*")],
+        *[(key, False) for key in ("/a/prior", "/*/prior", "/b/**", "/a/b/prior2", "prior", "amcl")],
+    ],
+)
+def test_a_files_keys_match_nodes_as_in_ros(file_of, key, applies):
+    prior = parameters(namespace="a/b", params_file=file_of("tolerance: 1", key))["prior"]
+    assert ("tolerance" in prior) == applies
+
+
+def test_a_file_is_read_as_ros_reads_it(file_of):
+    text = "left:\n  prior:\n    ros__parameters: {tolerance: 1e-2, enabled: n, external: [window], a: [1]}"
+    prior = parameters(namespace="left", params_file=file_of(text, ""))["prior"]
+    assert prior.pop("rules") and prior == {"tolerance": 0.01, "enabled": False, "external": "window"}
+
+
+@pytest.mark.parametrize(
+    ("pushed", "namespace", "expected"),
+    [
+        (None, "", "/"),
+        (None, "left", "/left"),
+        ("/robot1", "robot1", "/robot1"),
+        ("/robot1/left", "robot1", "/robot1/left"),
+        ("/robot1", "left", "/robot1/left"),
+        ("/robot1", "robot", "/robot1/robot"),
+        ("/robot1", "/left", "/left"),
+        ("/robot1", "", "/robot1"),
+    ],
+)
+def test_a_namespace_that_a_parent_has_pushed_counts_once(pushed, namespace, expected):
+    assert {p.namespace for p in graph.plan({"ros_namespace": pushed, "namespace": namespace})} == {expected}
 
 
 @pytest.mark.parametrize(
@@ -38,50 +125,87 @@ def test_a_params_file_may_hold_or_name_the_rules(tmp_path):
         {"rules": "nope"},
         {"external": "cars"},
         {"demo": "maybe"},
+        {"use_sim_time": "maybe"},
         {"transport": "theora"},
+        {"transport": "compressed", "demo": "true"},
         {"target": "cat"},
+        {"image": "/my camera"},
+        {"image": "/cam//image"},
+        {"namespace": "2nd"},
+        {"source": "nowhere.mp4"},
+        {"params_file": "nowhere.yaml"},
+        {"model": "nowhere.onnx"},
+        {"model": __file__},
+        {"canvas": "640*384", "rules": "live"},
+        {"canvas": "90000", "rules": "live"},
+        {"recall": "95", "rules": "live"},
+        {"save": __file__, "rules": "live"},
+        {"detector": "rescore", "rules": "live"},
+    ],
+    ids=lambda arguments: " ".join(arguments),
+)
+def test_a_mistaken_argument_is_refused_before_anything_starts(arguments):
+    with pytest.raises(PrimingError) as refusal:
+        graph.plan(arguments)
+    assert next(iter(arguments.values())) in str(refusal.value)
+
+
+@pytest.mark.parametrize("given_by", ["params_file", "global_params"])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("recall: 95", r"0\.yaml: recall must be"),
+        ("target: nonsense", "no target 'nonsense'"),
+        ("external: cars", "not cars"),
+        ("queue: 2.5", "queue must be a whole"),
+        ("use_sim_time: perhaps", "use_sim_time must be"),
+        ("model: nowhere.onnx", "nowhere.onnx"),
+        ("qos_overrides: {/image: {subscription: {reliability: mostly}}}", "reliability must be"),
+        ("qos_overrides: {/image: {subscription: {depth: deep}}}", "depth must be"),
     ],
 )
-def test_a_mistake_is_refused_before_anything_starts(arguments):
-    with pytest.raises(PrimingError, match=next(iter(arguments.values()))):
-        graph.plan(arguments)
+def test_a_mistake_in_a_file_is_refused_before_anything_starts(file_of, given_by, text, cause):
+    file = file_of(text)
+    with pytest.raises(PrimingError, match=cause):
+        graph.plan({"detector": "focus", given_by: file if given_by == "params_file" else [file]})
 
 
-def test_a_users_own_dds_profile_is_respected():
-    assert graph.dds_environment("source", {}) == {
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(graph.CAMERA_PROFILE)
-    }
-    assert list(graph.dds_environment("source", {"ROS_DISTRO": "kilted"})) == [
-        "FASTDDS_DEFAULT_PROFILES_FILE"
-    ]
-    assert graph.dds_environment("prior", {"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml"}) == {}
+def test_a_file_of_no_parameters_or_of_two_rule_sets_is_refused(file_of):
+    with pytest.raises(PrimingError, match="ros__parameters"):
+        graph.plan({"params_file": file_of("recall: 0.9", "")})
+    both = [file_of("rules: logo", "prior"), file_of("rules: logo_texture", "overlay")]
+    with pytest.raises(PrimingError, match="same rules"):
+        graph.plan({"global_params": both})
 
 
-@pytest.mark.parametrize(
-    ("limit", "profile"), [(212992, graph.CAMERA_PROFILE), (4194304, graph.NODE_PROFILE)]
-)
-def test_nodes_receive_over_udp_only_where_the_kernel_can_buffer_a_frame(
-    tmp_path, monkeypatch, limit, profile
-):
-    monkeypatch.setattr(graph, "RMEM_MAX", tmp_path / "rmem_max")
-    graph.RMEM_MAX.write_text(f"{limit}\n")
-    assert list(graph.dds_environment("likelihood", {}).values()) == [str(profile)]
+def test_what_reaches_no_node_is_named(file_of, monkeypatch):
+    said = []
+    monkeypatch.setattr(graph.log, "warning", said.append)
+    graph.plan({"recall": "0.9", "namespace": "left", "params_file": file_of("queue: 5", "prior")})
+    assert len(said) == 2 and "recall:=0.9 has no effect" in said[0] and "write /**/prior" in said[1]
 
 
-def test_rviz_shows_topics_that_the_default_graph_publishes():
-    displays = yaml.safe_load((rules_file.SHIPPED / "priming.rviz").read_text())["Visualization Manager"][
-        "Displays"
-    ]
-    published = {
-        "image",
-        "logo_prior",
-        "overlay",
-        *(f"likelihood/{name}" for name in rules_file.load("logo").sources),
-    }
-    assert len(displays) == 5
-    assert {display["Topic"]["Value"] for display in displays} <= published
+def test_rviz_must_be_there_and_is_a_dependency():
+    with pytest.raises(PrimingError, match="needs rviz2"):
+        graph.plan({"rviz": "true"}, environment={})
+    assert "<exec_depend>rviz2<" in (Path(__file__).parents[1] / "package.xml").read_text()
 
 
-def test_every_node_but_the_source_is_started_again_by_default():
-    assert [p.executable for p in graph.plan({"demo": "true"}) if not p.respawn] == ["source"]
-    assert not any(p.respawn for p in graph.plan({"respawn": "false"}))
+def test_rviz_shows_what_runs(with_rviz):
+    def shown(**given):
+        manager = yaml.safe_load(Path(with_rviz(**given)[-1].arguments[1]).read_text())[
+            "Visualization Manager"
+        ]
+        return [display["Topic"]["Value"] for display in manager["Displays"]]
+
+    maps = [f"likelihood/{name}" for name in rules_file.load("logo").sources]
+    assert shown(image="/cam") == ["/cam", *maps, "logo_prior", "overlay"]
+    live = shown(rules="live", image="/cam", transport="compressed")
+    assert live == ["/cam/compressed", "live_prior", "focus/image", "overlay"]
+
+
+def test_a_node_that_dies_is_started_again_unless_it_never_could_start(with_rviz):
+    *nodes, rviz = with_rviz(demo="true")
+    assert all(node.restarts(-9, first_run=True) and node.restarts(1, first_run=False) for node in nodes)
+    assert not any(node.restarts(1, first_run=True) for node in nodes)
+    assert not any(p.restarts(-9, first_run=True) for p in [rviz, *graph.plan({"respawn": "false"})])

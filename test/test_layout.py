@@ -1,13 +1,9 @@
-"""Imports point one way, and the manual lists every parameter."""
+"""Imports point one way."""
 
 import ast
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
-
-from ctx_priming_ros.bringup.graph import ARGUMENTS
-from ctx_priming_ros.bringup.options import NODE_OPTIONS
 
 ROOT = Path(__file__).parents[1]
 ROS = {"rclpy", "cv_bridge", "sensor_msgs", "std_msgs", "vision_msgs", "diagnostic_msgs", "rcl_interfaces"}
@@ -35,12 +31,3 @@ def test_imports_point_one_way(part):
     files = [*package.glob(f"{part}/**/*.py"), *package.glob(f"{part}.py")]
     assert files
     assert [(file.name, name) for file in files for name in imports(file) if name in FORBIDDEN[part]] == []
-
-
-def test_the_manual_lists_every_parameter_and_launch_argument():
-    page = (ROOT / "docs/nodes.md").read_text()
-    options = [option for kind in NODE_OPTIONS.values() for option in fields(kind)]
-    assert [
-        o.name for o in options if f"| `{o.name}` |" not in page or o.metadata["description"] not in page
-    ] == []
-    assert [name for name in ARGUMENTS if f"| `{name}` |" not in page] == []

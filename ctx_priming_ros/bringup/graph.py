@@ -1,55 +1,46 @@
 """Which nodes the launch file starts, and with what. It needs no ROS, so tests can run it."""
 
 import json
+import logging
 import os
 import sys
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
-from ctx_priming_ros.bringup.options import NODE_OPTIONS, checked, split_names
+from ctx_priming_ros.adapters.models import load_model
+from ctx_priming_ros.bringup import arguments as launch_arguments
+from ctx_priming_ros.bringup import parameters, rviz
+from ctx_priming_ros.bringup.arguments import switch
+from ctx_priming_ros.bringup.dds import dds_environment
+from ctx_priming_ros.bringup.options import NODE_OPTIONS, split_names
+from ctx_priming_ros.bringup.parameters import Layer, Value
 from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.focus.settings import LIVE
 from ctx_priming_ros.io import rules_file
-from ctx_priming_ros.prior.rule_set import prior_name
+from ctx_priming_ros.primer import Primer
+from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 
 PACKAGE = "ctx_priming_ros"
-CAMERA_PROFILE = rules_file.SHIPPED / "fastdds_large_images.xml"
-NODE_PROFILE = rules_file.SHIPPED / "fastdds_nodes.xml"
-RMEM_MAX, NODE_SOCKET_BYTES = Path("/proc/sys/net/core/rmem_max"), 4_194_304
-DETECTORS = ("none", "focus", "rescore")
-ARGUMENTS = {  # name: default, description. An empty default leaves the choice to params_file.
-    "image": ("image", "The camera's topic."),
-    "transport": ("", "raw (the default) or compressed."),
-    "rules": ("", f"A shipped rule set ({rules_file.DEFAULT} by default) or a file's path."),
-    "target": ("", "The target for the overlay and the detector, if the rules have several."),
-    "external": ("", "Likelihoods that other nodes publish, comma-separated."),
-    "detector": ("none", "How a detector is fed: none, focus or rescore."),
-    "source": ("", "A photo, folder, video or camera index to play."),
-    "demo": ("false", "Play a drawn street."),
-    "rviz": ("false", "Start rviz."),
-    "namespace": ("", "The namespace of the nodes and their topics."),
-    "use_sim_time": ("false", "Take the time from /clock."),
-    "params_file": ("", "A parameter file for the nodes."),
-    "respawn": ("true", "Start a node again when it dies; all but `source`."),
-}
-# With any of these the user has set up the transport, and a profile of ours would change it.
-DDS_VARIABLES = (
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_BUILTIN_TRANSPORTS",
-)
+CHANGES_VARIABLE = "CTX_PRIMING_CHANGES"  # the file in which a node keeps what was set while it ran
+Nodes = dict[str, dict[str, Any]]  # each node's parameters
+
+log = logging.getLogger(PACKAGE)
 
 
 @dataclass(frozen=True)
 class Process:
     executable: str
-    parameters: Mapping[str, str | bool | float] = field(default_factory=dict)
+    parameters: Mapping[str, Value] = field(default_factory=dict)
     remappings: Mapping[str, str] = field(default_factory=dict)
     namespace: str = ""
     params_files: tuple[str, ...] = ()
     package: str = PACKAGE
     arguments: tuple[str, ...] = ()
     respawn: bool = False
+    environment: Mapping[str, str] = field(default_factory=dict)  # added to the launch's own
 
     def command(self) -> list[str]:
         """The command line that runs one of this package's nodes without `ros2`."""
@@ -63,62 +54,139 @@ class Process:
             command += ["-r", f"{name}:={topic}"]
         return command
 
-
-def profile_variable(environment: Mapping[str, str] = os.environ) -> str:
-    """Kilted renamed it. It warns of the old name, and with both it loads the file twice."""
-    return DDS_VARIABLES[environment.get("ROS_DISTRO", "") >= "kilted"]
-
-
-def dds_environment(executable: str, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
-    """What to add to a node's environment so that large frames arrive."""
-    if any(environment.get(name) for name in DDS_VARIABLES) or environment.get("ROS_LOCALHOST_ONLY") == "1":
-        return {}
-    roomy = RMEM_MAX.exists() and int(RMEM_MAX.read_text()) >= NODE_SOCKET_BYTES
-    profile = NODE_PROFILE if executable != "source" and roomy else CAMERA_PROFILE
-    return {profile_variable(environment): str(profile)}
+    def restarts(self, status: int, first_run: bool) -> bool:
+        """A node exits with 1 when it cannot start. If it never has, trying again would not help."""
+        return self.respawn and not (first_run and status == 1)
 
 
-def _switch(arguments: Mapping[str, str], name: str) -> bool:
-    if (value := arguments[name].lower()) not in ("true", "false", "1", "0"):
-        raise PrimingError(f"{name} must be true or false, not {arguments[name]!r}")
-    return value in ("true", "1")
+def _layers(arguments: Mapping[str, str], inherited: Sequence[Any]) -> list[Layer]:
+    """What a parent set for all of its nodes, as (name, value) or a file; params_file; the arguments."""
+    layers = []
+    for item in [*inherited, arguments["params_file"]]:
+        if isinstance(item, tuple):
+            layers.append(Layer("/**", dict([item])))
+        elif item:
+            layers += parameters.layers_in(item)
+    for node, kind in NODE_OPTIONS.items():
+        names = [*(option.name for option in fields(kind)), "use_sim_time"]
+        layers.append(Layer(f"/**/{node}", {name: arguments[name] for name in names if arguments.get(name)}))
+    return layers
 
 
-def _rules_in(params_file: str) -> str:
-    """The rules that a parameter file holds or names."""
-    for parameters in rules_file.read_parameters(Path(params_file)).values():
-        if parameters.get("rules") or rules_file.holds_rules(parameters):
-            return str(parameters.get("rules") or params_file)
-    return ""
+def _nodes(arguments: Mapping[str, str], namespace: str, layers: list[Layer]) -> Nodes:
+    gathered = {node: parameters.gather(node, namespace, layers) for node in NODE_OPTIONS}
+
+    def value(node: str, name: str) -> str:
+        return str(gathered[node].get(name, ("", ""))[0])
+
+    model = value("focus", "model")
+    detector = arguments["detector"] or ("focus" if model or value("focus", "rules") == LIVE else "none")
+    names = ["likelihood", "prior", "overlay"] + ([] if detector == "none" else [detector])
+    named = {value(node, "rules") for node in names} - {""}
+    if len(named) > 1:
+        raise PrimingError(f"the nodes must run the same rules, not {' and '.join(sorted(named))}")
+    default = LIVE if model and detector == "focus" else rules_file.DEFAULT
+    rules = named.pop() if named else default
+    if (arguments["model"] or rules == LIVE) and detector != "focus":
+        raise PrimingError(f"a model and live rules run inside focus, so detector must not be {detector}")
+
+    if rules == LIVE:
+        names = ["overlay", "focus"]
+    else:
+        rules = str(rules_file.locate(rules))
+    nodes = {node: parameters.check(node, gathered[node]) | {"rules": rules} for node in names}
+    if switch("demo", arguments["demo"]) or arguments["source"]:
+        nodes["source"] = parameters.check("source", gathered["source"])
+    return nodes
 
 
-def plan(given: Mapping[str, str]) -> list[Process]:
-    """The processes for these launch arguments. A mistake is refused before anything starts."""
-    arguments = {name: given.get(name, default) for name, (default, _) in ARGUMENTS.items()}
-    if arguments["detector"] not in DETECTORS:
-        raise PrimingError(f"detector must be one of {', '.join(DETECTORS)}, not {arguments['detector']!r}")
-    files = (str(Path(arguments["params_file"]).expanduser().absolute()),) if arguments["params_file"] else ()
-    in_file = _rules_in(files[0]) if files else ""
-    arguments["rules"] = str(rules_file.locate(arguments["rules"] or in_file or rules_file.DEFAULT))
-    rules = rules_file.load(arguments["rules"])
-    rules.check_sources(split_names(arguments["external"]))
-    prior_topic = prior_name(rules.target_name(arguments["target"]))
+def _check_rules(nodes: Nodes, rules: RuleSet) -> None:
+    for values in nodes.values():
+        rules.check_sources(split_names(str(values.get("external", ""))))
+        rules.target_name(str(values.get("target", "")))
+    if backend := nodes["likelihood"].get("backend"):
+        Primer(rules, backend)
 
-    nodes = ["likelihood", "prior", "overlay"] + [arguments["detector"]] * (arguments["detector"] != "none")
-    if _switch(arguments, "demo") or arguments["source"]:
-        if arguments["transport"] == "compressed":
+
+def _check_files(nodes: Nodes) -> None:
+    focus = nodes.get("focus", {})
+    if focus.get("model"):
+        load_model(focus["model"], focus.get("names"), focus.get("classes"))
+    if focus.get("save"):
+        rules_file.check_output(Path(focus["save"]).expanduser())
+    if "source" in nodes:
+        if any(values.get("transport") == "compressed" for values in nodes.values()):
             raise PrimingError("source and demo publish raw images; leave out transport:=compressed")
-        nodes.append("source")
-    clock = {"use_sim_time": True} if _switch(arguments, "use_sim_time") else {}
-    image, namespace, processes = {"image": arguments["image"]}, arguments["namespace"], []
-    for node in nodes:
-        chosen = {
-            f.name: checked(f, arguments[f.name]) for f in fields(NODE_OPTIONS[node]) if arguments.get(f.name)
-        }
-        respawn = _switch(arguments, "respawn") and node != "source"
-        processes.append(Process(node, chosen | clock, image, namespace, files, respawn=respawn))
-    if _switch(arguments, "rviz"):
-        topics = image | {prior_name(rules_file.DEFAULT): prior_topic}
-        config = ("-d", str(rules_file.SHIPPED / "priming.rviz"))
-        processes.append(Process("rviz2", clock, topics, namespace, package="rviz2", arguments=config))
+        source = nodes["source"].get("source", "")
+        if not source.isdecimal() and not Path(source).expanduser().exists():
+            raise PrimingError(f"source: {source} does not exist")
+
+
+def _warn_of_unused(arguments: Mapping[str, str], nodes: Nodes, namespace: str, layers: list[Layer]) -> None:
+    options = {option.name for kind in NODE_OPTIONS.values() for option in fields(kind)}
+    for name in sorted(options):
+        if arguments.get(name) and not any(name in values for values in nodes.values()):
+            log.warning(f"{name}:={arguments[name]} has no effect: none of {', '.join(nodes)} reads it")
+    for layer in layers:  # a key for the root namespace is what a copied example has
+        node = layer.pattern.strip("/")
+        if layer.file and node in nodes and namespace != "/":
+            log.warning(f"{layer.file}: the key {node} misses {namespace}/{node}; write /**/{node}")
+
+
+def shown_topics(image: str, nodes: Nodes, rules: RuleSet | None) -> list[str]:
+    """The images that this graph reads and publishes. `rules` is None where they are live."""
+    overlay = nodes["overlay"]
+    if overlay.get("transport") == "compressed":
+        image = image.removesuffix("/compressed") + "/compressed"
+    topics = [image]
+    if rules:
+        topics += [f"likelihood/{name}" for name in rules.sources]
+        topics.append(prior_name(rules.target_name(overlay.get("target"))))
+    else:
+        topics.append(prior_name(LIVE))
+    if "focus" in nodes:
+        topics.append("focus/image")
+    return [*topics, "overlay"]
+
+
+def plan(
+    given: Mapping[str, Any], folder: Path | None = None, environment: Mapping[str, str] = os.environ
+) -> list[Process]:
+    """The processes for these launch configurations. A mistake is refused before anything starts.
+
+    `folder` is for this run's own files. Without one, a respawned node does not keep its changes.
+    """
+    arguments = launch_arguments.read(given)
+    namespace = launch_arguments.full_namespace(given.get("ros_namespace") or "", arguments["namespace"])
+    layers = _layers(arguments, given.get("global_params") or [])
+    nodes = _nodes(arguments, namespace, layers)
+    rules = rules_file.load(nodes["prior"]["rules"]) if "prior" in nodes else None
+    if rules:
+        _check_rules(nodes, rules)
+    _check_files(nodes)
+    respawn, with_rviz = switch("respawn", arguments["respawn"]), switch("rviz", arguments["rviz"])
+    if with_rviz:
+        rviz.check_installed(environment)
+    _warn_of_unused(arguments, nodes, namespace, layers)
+
+    own = Path(tempfile.mkdtemp(prefix=f"{PACKAGE}_", dir=folder)) if folder or with_rviz else None
+    image, processes = {"image": arguments["image"]}, []
+    for node, values in nodes.items():
+        variables = dds_environment(node, environment)
+        if own:
+            variables[CHANGES_VARIABLE] = str(own / f"{node}.json")
+        processes.append(Process(node, values, image, namespace, respawn=respawn, environment=variables))
+    if with_rviz and own:
+        path = own / "priming.rviz"
+        path.write_text(rviz.configuration(shown_topics(arguments["image"], nodes, rules)))
+        processes.append(
+            Process(
+                "rviz2",
+                {"use_sim_time": nodes["overlay"].get("use_sim_time", False)},
+                namespace=namespace,
+                package="rviz2",
+                arguments=("-d", str(path)),
+                environment=dds_environment("rviz2", environment),
+            )
+        )
     return processes

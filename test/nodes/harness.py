@@ -22,7 +22,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from synthetic import encode
 
-from ctx_priming_ros.bringup import graph
+from ctx_priming_ros.bringup import dds, graph
 from ctx_priming_ros.io.encodings import read_levels
 from ctx_priming_ros.nodes.messages import stamp_of
 
@@ -70,7 +70,7 @@ def levels(message):
 
 class Running:
     def __init__(self, command, environment, log):
-        self.command, self._log = command, log
+        self.command, self.environment, self._log = command, environment, log
         with log.open("w") as file:
             self.process = subprocess.Popen(
                 command, stdout=file, stderr=file, env=environment, cwd=log.parent
@@ -117,7 +117,7 @@ class Ros:
         return "".join(running.log for running in self.started)
 
     def run(self, command, **variables):
-        profile = graph.dds_environment("source" if "ctx_priming_ros.nodes.source" in command else "")
+        profile = dds.dds_environment("source" if "ctx_priming_ros.nodes.source" in command else "")
         environment = {
             **os.environ,
             **profile,
@@ -134,13 +134,17 @@ class Ros:
 
     def launch(self, without=("overlay",), parameters=None, **arguments):
         """The launch file's plan, with further parameters for some of its nodes."""
-        plan = [
-            p for p in graph.plan({k: str(v) for k, v in arguments.items()}) if p.executable not in without
-        ]
-        plan = [
-            replace(p, parameters={**p.parameters, **(parameters or {}).get(p.executable, {})}) for p in plan
-        ]
-        return {process.executable: self.run(process.command()) for process in plan}
+        started = {}
+        for process in graph.plan({k: str(v) for k, v in arguments.items()}, Path(self._folder.name)):
+            if (node := process.executable) not in without:
+                values = {**process.parameters, **(parameters or {}).get(node, {})}
+                started[node] = self.run(replace(process, parameters=values).command(), **process.environment)
+        return started
+
+    def respawn(self, running):
+        """Kill a node, and start it as the launch file would."""
+        running.stop(signal.SIGKILL)
+        return self.run(running.command, **running.environment)
 
     def publisher(self, topic, kind=Image, qos=10):
         return self.node.create_publisher(kind, topic, qos)
