@@ -6,10 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ctx_priming_ros.adapters.models import ppocr, runtimes, ultralytics, yolox
+from ctx_priming_ros.adapters.models import ppocr, ultralytics, yolox
 from ctx_priming_ros.adapters.models.classes import Classes, Names, names_for, numbers_of
 from ctx_priming_ros.adapters.models.form import Form, Outputs, Trial, unsuppressed
-from ctx_priming_ros.adapters.models.onnx_file import OnnxFile
+from ctx_priming_ros.adapters.models.onnx import runtimes
+from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import Frame, check_size
 from ctx_priming_ros.core.grid import Size, padded, size_of
@@ -41,7 +42,7 @@ def _read(path: Path) -> OnnxFile:
 def _canvas(file: OnnxFile) -> Size | None:
     shape, dtype = (file.inputs[0].shape, file.inputs[0].dtype) if len(file.inputs) == 1 else ((), None)
     if len(shape) != 4 or shape[0] not in (1, None) or shape[1] not in (1, 3):
-        raise PrimingError("expected one input of shape (1, 3, height, width)")
+        raise PrimingError("expected one input of shape (1, 3, height, width), for one image at a time")
     if dtype not in (np.float32, np.float16):
         raise PrimingError("expected an input of floats")
     return check_size(shape[3], shape[2]) if shape[2] and shape[3] else None

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ctx_priming_ros.adapters.models.onnx_file import OnnxFile
+from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
 from ctx_priming_ros.core.grid import Size
 
 PYRAMIDS = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))  # the strides of a head's grids

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs, Trial, best_class, from_centres
-from ctx_priming_ros.adapters.models.onnx_file import OnnxFile
+from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
 from ctx_priming_ros.core.grid import Size
 
 SELECTING = {"NonMaxSuppression", "TopK"}  # operators of a network that picks its own boxes
@@ -124,7 +124,8 @@ def recognised(trial: Trial) -> Form | None:
         return Form("Ultralytics, NMS built in", head.selected, None, None, stride=stride, names=names)
     if rows > 4 + head.extras and (strides := trial.strides(columns)):
         count, stride = rows - 4 - head.extras, max(stride, strides[-1])
-        return Form("Ultralytics v8 or later", head.v8, count, 0.7, stride=stride, names=names)
+        overlap = 0.6 if head.task == "obb" else 0.7  # a probabilistic IoU of 0.7 is a true one of 0.6
+        return Form("Ultralytics v8 or later", head.v8, count, overlap, stride=stride, names=names)
     if columns > 5 + head.extras and (strides := trial.strides(rows, per_cell=3)):
         count, stride = columns - 5 - head.extras, max(stride, strides[-1])
         return Form("Ultralytics v5", head.v5, count, 0.45, stride=stride, names=names)

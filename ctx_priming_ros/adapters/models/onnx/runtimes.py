@@ -7,7 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ctx_priming_ros.adapters.models.onnx_file import OnnxFile
+from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
+from ctx_priming_ros.adapters.models.onnx.opencv import Graph
 from ctx_priming_ros.core.errors import PrimingError
 
 BACKENDS = ("auto", "onnxruntime", "opencv")
@@ -45,18 +46,20 @@ def _onnxruntime(path: Path, file: OnnxFile, threads: int) -> tuple[Runner, str]
 
 def _opencv(file: OnnxFile) -> tuple[Runner, str]:
     name = f"OpenCV {cv2.__version__}"
-    refusal = f"{name} cannot run it: `pip install onnxruntime`"
+
+    def refusal(error: ValueError) -> PrimingError:
+        return PrimingError(f"{name} cannot run it ({error}); `pip install onnxruntime` may")
+
     try:
-        net = cv2.dnn.readNetFromONNX(np.frombuffer(file.data, np.uint8))
-    except cv2.error as error:
-        raise PrimingError(refusal) from error
+        graph = Graph(file)
+    except ValueError as error:
+        raise refusal(error) from error
 
     def run(blob: np.ndarray) -> Sequence[np.ndarray]:
         try:
-            net.setInput(blob)
-            return net.forward([port.name for port in file.outputs])
-        except cv2.error as error:
-            raise PrimingError(refusal) from error
+            return graph(blob)
+        except ValueError as error:
+            raise refusal(error) from error
 
     return run, name
 

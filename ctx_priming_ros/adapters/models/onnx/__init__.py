@@ -1,0 +1,1 @@
+"""Reads and runs ONNX files, whatever they detect."""
