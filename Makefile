@@ -39,5 +39,5 @@ test-newest: setup
 	/usr/bin/python3 -m venv .venv-newest
 	touch .venv-newest/COLCON_IGNORE
 	rm -rf build/lib
-	.venv-newest/bin/pip install -q --upgrade --upgrade-strategy eager . -r scripts/requirements/test.txt
+	.venv-newest/bin/pip install -q --upgrade --upgrade-strategy eager . supervision -r scripts/requirements/test.txt
 	env -u PYTHONPATH .venv-newest/bin/pytest --ignore test/nodes

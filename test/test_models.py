@@ -1,0 +1,190 @@
+"""load_model reads each exporter's form with either runtime, and refuses the rest by name."""
+
+import subprocess
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+from onnx_detectors import ANGLE, NAMES, POINTS, Builder, detector, picture, text_detector
+
+from ctx_priming_ros import PrimingError, load_model
+from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
+from ctx_priming_ros.adapters.models.onnx.opencv import Graph
+
+SQUARES = [("red", 32, 0), ("green", 256, 64), ("blue", 96, 128)]
+both_runtimes = pytest.mark.parametrize("backend", ["onnxruntime", "opencv"])
+
+
+def by_class(found):
+    return found[np.argsort(found.data["class_id"])]
+
+
+@both_runtimes
+@pytest.mark.parametrize("size", [(320, 192), None])
+@pytest.mark.parametrize("form", ["v5", "v8", "nms", "end2end", "yolox", "yolox_decoded"])
+def test_every_form_gives_the_drawn_boxes(tmp_path, form, size, backend):
+    names = NAMES if form.startswith("yolox") else None
+    model = load_model(detector(tmp_path / "x.onnx", form, size), names, backend=backend)
+    image, boxes = picture((300, 170), SQUARES)
+    found = by_class(model(image))
+    assert (model.canvas, model.names) == (size, NAMES)
+    assert found.classes.tolist() == list(NAMES)
+    assert found.boxes_xyxy == pytest.approx(boxes, abs=0.01)
+    assert found.scores == pytest.approx([0.9] * 3, abs=0.01)
+    assert len(model(np.zeros((1, 1), np.uint8))) == 0
+
+
+def test_a_large_image_shrinks_to_a_fixed_input_and_its_boxes_grow_back(tmp_path):
+    image, boxes = picture((320, 160), SQUARES)
+    found = by_class(load_model(detector(tmp_path / "x.onnx"))(image.repeat(3, 0).repeat(3, 1)))
+    assert found.boxes_xyxy == pytest.approx(3 * boxes, abs=0.01)
+
+
+@both_runtimes
+@pytest.mark.parametrize("form", ["v8", "nms"])
+def test_masks_keypoints_and_rotated_boxes_come_in_the_images_pixels(tmp_path, form, backend):
+    image = picture((320, 192), [("green", 64, 32)])[0].repeat(2, 0).repeat(2, 1)
+    masked, posed, turned = (
+        load_model(detector(tmp_path / f"{task}.onnx", form, task=task), backend=backend)(image)
+        for task in ("segment", "pose", "obb")
+    )
+    assert [found.classes.tolist() for found in (masked, posed, turned)] == [["green"]] * 3
+    left_half = np.zeros((384, 640), bool)
+    left_half[64:128, 128:160] = True
+    assert (masked.masks[0] != left_half).sum() < 0.05 * left_half.sum()
+    assert posed.keypoints[0] == pytest.approx(POINTS * (2, 2, 1) + (160, 96, 0), abs=0.01)
+    corners = turned.corners[0]
+    assert corners.mean(0) == pytest.approx([160, 96], abs=0.01)
+    assert corners[0] - corners[3] == pytest.approx(64 * np.array([np.cos(ANGLE), np.sin(ANGLE)]), abs=0.01)
+
+
+@both_runtimes
+def test_a_words_core_grows_to_its_box(tmp_path, backend):
+    image = np.full((90, 200, 3), 255, np.uint8)
+    image[40:50, 50:140] = 0
+    found = load_model(text_detector(tmp_path / "x.onnx"), backend=backend)(image)
+    growth = 1.6 * 900 / 200
+    assert found.classes.tolist() == ["text"]
+    assert found.boxes_xyxy[0] == pytest.approx([50 - growth, 40 - growth, 140 + growth, 50 + growth])
+
+
+def test_one_class_is_not_taken_for_the_rows_left_by_nms(tmp_path):
+    image, boxes = picture((320, 192), SQUARES)
+    for form in ("v5", "yolox"):
+        found = load_model(detector(tmp_path / "x.onnx", form, classes=1, names=None))(image)
+        assert (found.classes.tolist(), found.boxes_xyxy.round().tolist()) == (["0"], boxes[:1].tolist())
+
+
+def test_eighty_unnamed_classes_are_cocos(tmp_path):
+    placeholders = [f"class{number}" for number in range(80)]
+    for form, names in [("yolox", None), ("v8", placeholders)]:
+        model = load_model(detector(tmp_path / "x.onnx", form, classes=80, names=names))
+        assert (len(model.names), model.names[9], model.names[79]) == (80, "traffic light", "toothbrush")
+
+
+def test_classes_can_be_renamed_and_chosen(tmp_path):
+    path, image = detector(tmp_path / "x.onnx"), picture((320, 192), SQUARES)[0]
+    (tmp_path / "names.txt").write_bytes(b"\xef\xbb\xbfstop sign\r\nb\r\nc\r\n\r\n")
+
+    def found(**options):
+        return by_class(load_model(path, **options)(image)).classes.tolist()
+
+    assert found(classes="Blue, red") == found(classes=[0, 2]) == ["red", "blue"]
+    assert found(names="a, b,c") == found(names=["a", "b", "c"]) == ["a", "b", "c"]
+    assert found(names="blue=red", classes="red") == found(names={2: "red"}, classes="red") == ["red", "red"]
+    assert found(names=str(tmp_path / "names.txt"), classes="stop_sign") == ["stop sign"]
+    assert found(min_score=0.95) == []
+    with pytest.raises(PrimingError, match=r"x.onnx: it has no class 'pink'. Its classes: red, green, blue"):
+        found(classes="pink")
+    with pytest.raises(PrimingError, match="it has 3 classes, but 2 names"):
+        found(names="a,b")
+
+
+@both_runtimes
+def test_other_networks_are_refused_with_their_shapes(tmp_path, backend):
+    def refusal(shape, graph):
+        op = Builder()
+        with pytest.raises(PrimingError, match=r"other\.onnx") as caught:
+            load_model(op.save(tmp_path / "other.onnx", shape, [graph(op)]), backend=backend)
+        return str(caught.value)
+
+    assert "gives (1, 3)" in refusal(
+        [1, 3, 64, 64], lambda op: op("ReduceMax", "images", axes=[2, 3], keepdims=0)
+    )
+    assert "images (1, 64, 64, 3)" in refusal([1, 64, 64, 3], lambda op: op("Relu", "images"))
+    assert "one image at a time" in refusal([4, 3, 64, 64], lambda op: op("Relu", "images"))
+    in_pixels = np.full((1, 84, 7), 32.0)  # v8's columns, transposed: they would read as YOLOX's rows
+    assert "gives (1, 84, 7)" in refusal([1, 3, 64, 64], lambda op: op("Identity", in_pixels))
+
+
+@both_runtimes
+def test_a_damaged_file_is_refused_by_name(tmp_path, backend):
+    whole, rng = text_detector(tmp_path / "x.onnx").read_bytes(), np.random.default_rng(0)
+    for data in [
+        b"",
+        b"version https://git-lfs",
+        b"PK\x03\x04",
+        whole[:-9],
+        *(rng.bytes(99) for _ in range(50)),
+    ]:
+        (tmp_path / "bad.onnx").write_bytes(data)
+        with pytest.raises(PrimingError, match=r"bad\.onnx: it is not a whole ONNX file"):
+            load_model(tmp_path / "bad.onnx", backend=backend)
+    with pytest.raises(PrimingError, match="yolo export"):
+        load_model((tmp_path / "bad.onnx").rename(tmp_path / "best.pt"))
+    with pytest.raises(PrimingError, match=r"gone\.onnx: there is no such file"):
+        load_model(tmp_path / "gone.onnx")
+
+
+def test_without_onnxruntime_opencv_takes_over(tmp_path):
+    program = (
+        "import sys; sys.modules.update(onnxruntime=None, onnx=None); import ctx_priming_ros; "
+        "print(ctx_priming_ros.load_model(sys.argv[1]))"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program, detector(tmp_path / "x.onnx")], text=True
+    )
+    assert "(Ultralytics v8 or later, 320x192) on OpenCV" in printed
+
+
+def _layers(op, rng):
+    """What backbones and heads are made of, each as an output of its own."""
+
+    def normal(*shape):
+        return rng.normal(size=shape)
+
+    x = op("Conv", "images", normal(4, 3, 3, 3), normal(4), pads=[1] * 4, strides=[2, 2])
+    first, second = op("Split", x, [1, 3], axis=1, outputs=2)
+    shape, chosen = op("Shape", x), op("Transpose", op("NonZero", op("Greater", first, 0.0)))
+    return [
+        op("Conv", x, normal(4, 1, 2, 2), group=4, auto_pad="SAME_UPPER"),
+        op("Conv", x, normal(2, 4, 3, 3), strides=[2, 2], pads=[0, 0, 1, 1]),
+        op("ConvTranspose", x, normal(4, 2, 2, 2), normal(2), strides=[2, 2]),
+        op("MaxPool", x, kernel_shape=[5, 5], pads=[2] * 4),
+        op("MaxPool", x, kernel_shape=[3, 2], strides=[2, 1], auto_pad="SAME_LOWER"),
+        op(
+            "Resize", x, "", [1.0, 1, 2, 2], coordinate_transformation_mode="asymmetric", nearest_mode="floor"
+        ),
+        op("BatchNormalization", x, normal(4), normal(4), normal(4), rng.random(4) + 0.5),
+        op("Softmax", op("MatMul", x, op("Transpose", x, perm=[0, 1, 3, 2])), axis=2),
+        op("Slice", second, [-1, 1], [-(2**62), 2**62], [3, 2], [-1, 2]),
+        op("Expand", op("GlobalAveragePool", x), shape),
+        op("Cast", op("Div", op("Neg", shape), 3), to=1),
+        op("GatherND", first, chosen),
+        op("ScatterND", first, chosen, op("Exp", op("GatherND", first, chosen))),
+        op("GatherElements", x, op("TopK", x, [2], axis=1, outputs=2)[1], axis=1),
+        *(op(name, x) for name in ("Erf", "HardSigmoid", "LeakyRelu", "Sigmoid", "Flatten", "Trilu")),
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_opencv_agrees_with_onnxruntime_at_any_size(tmp_path, seed):
+    op, rng = Builder(), np.random.default_rng(seed)
+    path = op.save(tmp_path / "x.onnx", [1, 3, "height", "width"], _layers(op, rng))
+    graph, session = Graph(OnnxFile.of(path.read_bytes())), onnxruntime.InferenceSession(str(path))
+    for height, width in rng.integers(9, 40, (3, 2)):
+        blob = rng.normal(0, 0.2, (1, 3, height, width)).astype(np.float32)
+        for ours, theirs in zip(graph(blob), session.run(None, {"images": blob}), strict=True):
+            assert ours.shape == theirs.shape
+            np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4)

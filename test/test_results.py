@@ -1,0 +1,89 @@
+"""Ultralytics' and supervision's results become Detections. Ultralytics, being AGPL, has stand-ins here."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from ctx_priming_ros import Detections, PrimingError
+from ctx_priming_ros.adapters.results import ask
+
+BOXES = np.array([[20.0, 10, 60, 50], [100, 40, 180, 80]])
+
+
+def result(**parts):
+    """As ultralytics.engine.results.Results of a 200x100 image."""
+    boxes = SimpleNamespace(xyxy=BOXES, conf=np.array([0.9, 0.6]), cls=np.array([1.0, 0.0]), id=None)
+    names = {0: "person", 1: "traffic light"}
+    fields = {"boxes": boxes, "masks": None, "keypoints": None, "obb": None, **parts}
+    return SimpleNamespace(orig_shape=(100, 200), names=names, **fields)
+
+
+class Model:
+    __module__ = "ultralytics.engine.model"
+    model = "exported.onnx"
+
+    def predict(self, image, **options):
+        return image.shape, options
+
+    __call__ = predict
+
+
+def test_ultralytics_results_give_names_and_numbers():
+    for answer in (result(), [result()]):
+        found = Detections.of(answer)
+        assert found.classes.tolist() == ["traffic light", "person"]
+        assert (found.boxes_xyxy.tolist(), found.data["class_id"].tolist()) == (BOXES.tolist(), [1, 0])
+    with pytest.raises(PrimingError, match="for one image, got 2"):
+        Detections.of([result(), result()])
+    with pytest.raises(PrimingError, match="classifier"):
+        Detections.of([result(boxes=None)])
+
+
+def test_ultralytics_masks_leave_their_letterbox():
+    masks = np.zeros((2, 400, 400))  # twice the size, with 100 rows of padding above
+    masks[0, 120:200, 40:80] = masks[1, 180:220, 200:360] = 1
+    expected = np.zeros((2, 100, 200), bool)
+    expected[0, 10:50, 20:40] = expected[1, 40:60, 100:180] = True
+    assert (Detections.of(result(masks=SimpleNamespace(data=masks))).masks == expected).all()
+
+
+def test_ultralytics_keypoints_and_rotated_boxes_are_kept():
+    points = np.array([[[30, 20, 0.9], [0, 0, 0.1]], [[120, 50, 0.8], [0, 60, 0.7]]])
+    found = Detections.of(result(keypoints=SimpleNamespace(data=points)))
+    assert np.isnan(found.keypoints[0][1, :2]).all()
+    assert found.keypoints[1].tolist() == points[1].tolist()
+    corners = BOXES[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    rotated = SimpleNamespace(**vars(result().boxes), xyxyxyxy=corners)
+    assert Detections.of(result(boxes=None, obb=rotated)).corners[1].tolist() == corners[1].tolist()
+
+
+def test_an_ultralytics_model_is_asked_quietly_at_the_images_size():
+    image, model = np.zeros((100, 192, 3), np.uint8), Model()
+    expected = ((128, 192, 3), {"imgsz": (128, 192), "verbose": False})
+    assert ask(model, image) == ask(model.predict, image) == expected
+    assert ask(partial(model, imgsz=64, conf=0.4), image)[1] == {"imgsz": 64, "verbose": False, "conf": 0.4}
+    assert ask(lambda shown: model(shown), image) == ((100, 192, 3), {})
+    with pytest.raises(PrimingError, match="load_model"):
+        ask("yolo.onnx", image)
+
+
+def test_supervisions_detections_go_both_ways():
+    supervision = pytest.importorskip("supervision")
+    masks = np.zeros((2, 100, 200), bool)
+    masks[0, 10:50, 20:40] = masks[1, 40:60, 100:180] = True
+    data = {"class_name": np.array(["cone", "crate"]), "depth": np.array([2.0, 3.0])}
+    theirs = supervision.Detections(
+        BOXES, masks, np.array([0.9, 0.6]), np.array([4, 7]), np.array([1, 2]), data
+    )
+    found = Detections.of(theirs)
+    assert found.classes.tolist() == ["cone", "crate"]
+    assert found.to_supervision() == theirs
+    assert len(Detections.of(supervision.Detections.empty()).to_supervision()) == 0
+
+    named = Detections(BOXES, [0.9, 0.6], ["cone", "crate"])
+    assert named[1].to_supervision().class_id[0] == named.to_supervision().class_id[1]
+    assert (
+        supervision.BoxAnnotator().annotate(np.zeros((100, 200, 3), np.uint8), named.to_supervision()).any()
+    )
