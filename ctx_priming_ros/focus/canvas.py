@@ -1,0 +1,59 @@
+"""A canvas that is being laid out: the tiles so far, and the rectangles that are still free."""
+
+import numpy as np
+
+from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.focus.packing import Layout
+
+GAP = 4  # pixels of grey between tiles
+Box = tuple[int, int, int, int]
+
+
+def tile_size(region: Box, zoom: float) -> Size:
+    return max(round((region[2] - region[0]) * zoom), 1), max(round((region[3] - region[1]) * zoom), 1)
+
+
+def region_round(centre: tuple[float, float], tile: Size, zoom: float, size: Size) -> Box:
+    """What a tile shows at this zoom, as near to the centre as the frame's edges allow."""
+    width, height = (max(min(int(n / zoom + 0.01), extent), 1) for n, extent in zip(tile, size, strict=True))
+    x = int(min(max(centre[0] - width / 2, 0), size[0] - width))
+    y = int(min(max(centre[1] - height / 2, 0), size[1] - height))
+    return x, y, x + width, y + height
+
+
+class Canvas:
+    def __init__(self, size: Size) -> None:
+        self.size = size
+        self.free: list[Box] = [(0, 0, *size)]
+        self.regions: list[Box] = []
+        self.tiles: list[Box] = []
+
+    def put(self, region: Box, zoom: float, corner: Size) -> None:
+        width, height = tile_size(region, zoom)
+        self.regions.append(region)
+        self.tiles.append((*corner, corner[0] + width, corner[1] + height))
+
+    def add(self, region: Box, zoom: float) -> bool:
+        """Put a region in the smallest free rectangle that holds it. False if none does."""
+        width, height = tile_size(region, zoom)
+        roomy = [(x0, y0, x1, y1) for x0, y0, x1, y1 in self.free if x1 - x0 >= width and y1 - y0 >= height]
+        if not roomy:
+            return False
+        x0, y0, x1, y1 = chosen = min(roomy, key=area)
+        self.free.remove(chosen)
+        self.put(region, zoom, (x0, y0))
+        x, y = x0 + width, y0 + height
+        across = (x0, y + GAP, x1, y1), (x + GAP, y0, x1, y)
+        down = (x + GAP, y0, x1, y1), (x0, y + GAP, x, y1)
+        self.free += [
+            box for box in max(across, down, key=lambda cut: area(cut[0]) + (cut is across)) if area(box)
+        ]
+        return True
+
+    def layout(self) -> Layout:
+        regions, tiles = (np.array(boxes, int).reshape(-1, 4) for boxes in (self.regions, self.tiles))
+        return Layout(self.size, regions, tiles)
+
+
+def area(box: Box) -> int:
+    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
