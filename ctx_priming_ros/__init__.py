@@ -5,7 +5,8 @@ from ctx_priming_ros.adapters.models import load_model
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.detections import Detections
+from ctx_priming_ros.focuser import Focuser
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.prior import Prior
 
-__all__ = ["Detections", "Primer", "PrimingError", "Prior", "boxes_to_likelihood", "load_model"]
+__all__ = ["Detections", "Focuser", "Primer", "PrimingError", "Prior", "boxes_to_likelihood", "load_model"]

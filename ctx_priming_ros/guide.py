@@ -1,0 +1,62 @@
+"""Runs a rule set for a Focuser, as often as that pays, and turns its priors into leads."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.focus.leads import Lead
+from ctx_priming_ros.focus.settings import Settings
+from ctx_priming_ros.focus.smoothing import Smoother
+from ctx_priming_ros.io.encodings import as_likelihood
+from ctx_priming_ros.primer import Primer
+from ctx_priming_ros.prior.prior import Prior
+from ctx_priming_ros.prior.rule_set import RuleSet
+
+PERIOD, DOUBTED_PERIOD = 0.3, 2.0  # seconds between two runs of rules that are trusted, and that are not
+
+
+class Guide:
+    def __init__(self, rules: RuleSet | None, settings: Settings, backend: str) -> None:
+        self._rules, self._backend = rules, backend
+        self._primer: Primer | None = None
+        self._smoothers: defaultdict[str, Smoother] = defaultdict(Smoother)
+        self._last = -math.inf
+        if rules:
+            rules.target_name(settings.target)
+
+    def forget(self) -> None:
+        self._smoothers.clear()
+        self._last = -math.inf
+
+    def leads(
+        self,
+        frame: Frame,
+        now: float,
+        maps: Mapping[str, np.ndarray] | None,
+        settings: Settings,
+        trust: float,
+    ) -> list[Lead] | None:
+        """None where the last leads still hold. `maps` are priors that were made elsewhere."""
+        if not (rules := self._rules):
+            return None
+        if maps is not None:
+            priors = {
+                name: Prior(as_likelihood(m), frame.size, rules.targets[rules.target_name(name)])
+                for name, m in maps.items()
+            }
+        elif now - self._last >= PERIOD + (1 - trust) ** 2 * (DOUBTED_PERIOD - PERIOD) - 1e-6:
+            self._primer = self._primer or Primer(rules, self._backend)
+            self._last, priors = now, self._primer.prime_all(frame)
+        else:
+            return None
+        wanted = [rules.target_name(settings.target)] if settings.target else list(priors)
+        return [self._lead(name, priors[name], now, settings) for name in wanted if name in priors]
+
+    def _lead(self, name: str, prior: Prior, now: float, settings: Settings) -> Lead:
+        values = self._smoothers[name].update(prior.map, now, settings.smoothing)
+        prior = Prior(values, prior.size, prior.target, prior.likelihoods)
+        regions = prior.regions(settings.recall, settings.budget)
+        return Lead(values, prior.sizes, regions, prior.zooms(regions, settings.thickness))
