@@ -23,7 +23,7 @@ FAILURES = (cv2.error, ValueError, TypeError, LookupError, ArithmeticError)
 
 
 def _port(name: str, channels: int) -> bytes:
-    sizes = [(1, 1), (1, channels), (2, f"{name}_height"), (2, f"{name}_width")]
+    sizes: list[tuple[int, int | str]] = [(1, 1), (1, channels), (2, f"{name}_height"), (2, f"{name}_width")]
     shape = encoded(*((1, encoded(size)) for size in sizes))
     return encoded((1, name), (2, encoded((1, encoded((1, FLOAT), (2, shape))))))
 
