@@ -12,7 +12,7 @@ DETECTORS = ("none", "focus", "rescore")
 _NAME = r"[A-Za-z_]\w*"
 _PATH = rf"{_NAME}(/{_NAME})*"
 _PASSED_ON = (
-    *("names", "classes", "recall", "budget", "carry", "save", "canvas_width", "canvas_height"),
+    *("names", "classes", "recall", "budget", "carry", "save", "threads", "canvas_width", "canvas_height"),
     *("encoding", "messages", "detector_width", "detector_height", "detector_fit"),
 )
 _DESCRIPTIONS = {option.name: option.metadata["description"] for option in fields(FocusOptions)}
