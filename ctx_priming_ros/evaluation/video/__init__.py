@@ -1,0 +1,1 @@
+"""What focusing does for one detector on one video."""
