@@ -1,0 +1,68 @@
+"""The objects in a video with no labels: what the detector itself finds, given plenty of time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ctx_priming_ros.core.matching import match, overlapping
+from ctx_priming_ros.detections import Detections
+from ctx_priming_ros.evaluation.video.subject import Subject, leaders, merged
+
+SCALES = (1 / 2, 1 / 4)  # beside full size: a detector misses objects that are too large, too
+SURE = 0.5
+FOUND_IOU, RIGHT_IOU = 0.5, 0.4
+NEIGHBOUR_IOU, EARLIER_IOU, TWIN_IOU = 0.2, 0.05, 0.7
+EARLIER = (0.75, 0.45)  # an object is new if it was not there between so many seconds ago
+
+
+def everything(subject: Subject, image: np.ndarray, whole: Detections) -> Detections:
+    return merged([whole, *(subject.at_scale(image, scale) for scale in SCALES)])
+
+
+def _met(found: Detections, others: Sequence[Detections], least_iou: float) -> np.ndarray:
+    pool, met = Detections.joined(others), np.zeros(len(found), bool)
+    met[overlapping(found.boxes_xyxy, pool.boxes_xyxy, least_iou, (found.classes, pool.classes))[0]] = True
+    return met
+
+
+def partners(first: Detections, second: Detections, least_iou: float) -> np.ndarray:
+    return match(first.boxes_xyxy, second.boxes_xyxy, least_iou, (first.classes, second.classes))
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """One frame's. An object that the detector gave two classes counts once, and under either."""
+
+    everything: Detections
+    objects: Detections
+    new: np.ndarray
+    readings: Detections  # each object under each of its classes
+    owners: np.ndarray  # the object of each reading
+    unconfirmed: int  # sure boxes that no neighbouring frame has
+
+    def found(self, answer: Detections) -> np.ndarray:
+        """Which of the objects the answer holds."""
+        hits = self.owners[partners(self.readings, answer, FOUND_IOU) >= 0]
+        return np.isin(np.arange(len(self.objects)), hits)
+
+    def right(self, answer: Detections, sure: float) -> np.ndarray:
+        """Which of the answer's sure boxes lie on anything."""
+        return partners(answer[answer.scores >= sure], self.everything, RIGHT_IOU) >= 0
+
+
+def truths(frames: Sequence[Detections], times: Sequence[float], sure: float = SURE) -> list[Truth]:
+    """An object has a score of `sure`, and is in the frame before or after too."""
+    result, stamps = [], np.array(times)
+    for index, found in enumerate(frames):
+        neighbours = [*frames[max(index - 1, 0) : index], *frames[index + 1 : index + 2]]
+        confirmed, leader = _met(found, neighbours, NEIGHBOUR_IOU), leaders(found, TWIN_IOU, by_class=False)
+        rows = np.unique(leader[confirmed & (found.scores >= sure)])
+        ago, read = stamps[index] - stamps[:index], np.isin(leader, rows)
+        earlier = [frames[i] for i in np.flatnonzero((ago < EARLIER[0]) & (ago > EARLIER[1]))]
+        new = ~np.isin(rows, leader[_met(found, earlier, EARLIER_IOU)])
+        unconfirmed = int((~confirmed & (found.scores >= sure)).sum())
+        result.append(
+            Truth(found, found[rows], new, found[read], np.searchsorted(rows, leader[read]), unconfirmed)
+        )
+    return result
