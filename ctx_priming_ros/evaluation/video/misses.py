@@ -1,0 +1,91 @@
+"""The objects that a way missed for longest, and pictures of frames beside their canvases."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.core.grid import size_of
+from ctx_priming_ros.detections import Detections
+from ctx_priming_ros.evaluation.video.benchmark import Benchmark
+from ctx_priming_ros.evaluation.video.clip import Still
+from ctx_priming_ros.evaluation.video.reference import NEIGHBOUR_IOU, partners
+from ctx_priming_ros.evaluation.video.ways import Way
+from ctx_priming_ros.io.drawing import DETECTION_BGR, REGION_BGR, backdrop, draw_boxes
+
+MISS_BGR = (255, 0, 255)
+GAP = 12
+
+Run = list[tuple[int, Detections]]  # one object, in each frame that missed it
+
+
+@dataclass(frozen=True, eq=False)
+class Miss:
+    frame: int  # in the middle of its run
+    object: Detections
+    frames: int  # missed in a row
+
+
+def worst(benchmark: Benchmark, way: Way, count: int = 6) -> list[Miss]:
+    runs: list[Run] = []
+    open_runs: list[Run] = []
+    before = Detections.empty()
+    for index, truth in enumerate(benchmark.truths, benchmark.first_scored):
+        missed = truth.objects[~truth.found(way.answers[index])]
+        links = partners(missed, before, NEIGHBOUR_IOU)
+        before, open_runs = missed, [open_runs[link] if link >= 0 else [] for link in links]
+        for run, one in zip(open_runs, missed, strict=True):
+            if not run:
+                runs.append(run)
+            run.append((index, one))
+    runs.sort(key=lambda run: (-len(run), -areas(run[0][1].boxes_xyxy)[0]))
+    return [Miss(*run[len(run) // 2], len(run)) for run in runs[:count]]
+
+
+def typical_frame(benchmark: Benchmark, way: Way) -> int:
+    """Of the scored frames that the detector saw, the one in the middle."""
+    seen = [i for i in range(benchmark.first_scored, len(way.layouts)) if way.layouts[i] is not None]
+    return seen[len(seen) // 2] if seen else len(way.layouts) - 1
+
+
+def stills_at(benchmark: Benchmark, indices: Iterable[int]) -> Iterator[tuple[int, Still]]:
+    """Those frames, from playing the clip again."""
+    wanted = set(indices)
+    numbered = zip(range(max(wanted) + 1), benchmark.clip, strict=False)
+    return ((index, still) for index, still in numbered if index in wanted)
+
+
+def _close_up(image: np.ndarray, box: np.ndarray, side: int) -> np.ndarray:
+    reach = max(48, int(1.5 * (box[2:] - box[:2]).max()))
+    x, y = (
+        ((box[:2] + box[2:] - reach) / 2)
+        .clip(0, np.maximum(np.subtract(size_of(image), reach), 0))
+        .astype(int)
+    )
+    crop = image[y : y + reach, x : x + reach]
+    return cv2.resize(crop, (max(1, side * crop.shape[1] // reach), max(1, side * crop.shape[0] // reach)))
+
+
+def beside_canvas(still: Still, way: Way, index: int, missed: Detections | None = None) -> np.ndarray:
+    """The frame with its regions and boxes; to its right the canvas, and below that a miss from close by."""
+    size, layout = still.frame.size, way.layouts[index]
+    image, picture, panels = still.frame.bgr(size), backdrop(still.frame).copy(), []
+    if layout is not None:
+        draw_boxes(picture, layout.regions, size, REGION_BGR)
+        canvas = layout.render(image)
+        scale = min(1, 640 / canvas.shape[1], len(picture) * (1 if missed is None else 0.62) / len(canvas))
+        panels.append(cv2.resize(canvas, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+    draw_boxes(picture, way.answers[index].boxes_xyxy, size, DETECTION_BGR)
+    if missed is not None:
+        draw_boxes(picture, missed.boxes_xyxy, size, MISS_BGR)
+        panels.append(_close_up(image, missed.boxes_xyxy[0], max(128, len(picture) // 3)))
+    height = max(len(picture), sum(len(panel) + GAP for panel in panels) - GAP)
+    left = picture.shape[1] + GAP
+    sheet = np.full((height, left + max((panel.shape[1] for panel in panels), default=0), 3), 255, np.uint8)
+    sheet[: len(picture), : picture.shape[1]], top = picture, 0
+    for panel in panels:
+        sheet[top : top + len(panel), left : left + panel.shape[1]] = panel
+        top += len(panel) + GAP
+    return sheet
