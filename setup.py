@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 NAME = "ctx_priming_ros"
 NODES = ("likelihood", "prior", "overlay", "focus", "rescore", "context", "source")
-COMMANDS = ("prime", "train", "evaluate", "export")
+COMMANDS = ("benchmark", "prime", "train", "evaluate", "export")
 
 
 def installed(code: str) -> str:

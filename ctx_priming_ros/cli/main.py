@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from ctx_priming_ros.core.errors import PrimingError
 
 COMMANDS = {
+    "benchmark": "Measure what focusing does for your detector on your video or bag, and write a report.",
     "prime": "Write priors, overlays and regions for photos, folders, videos or bags.",
     "train": "Learn rules for one or more targets from labels, or from a detector's results.",
     "evaluate": "Measure rules on labelled data, and write a report.",
@@ -38,6 +39,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def benchmark() -> int:
+    return main(["benchmark", *sys.argv[1:]])
 
 
 def prime() -> int:
