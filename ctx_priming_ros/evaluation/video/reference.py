@@ -13,6 +13,7 @@ SCALES = (1 / 2, 1 / 4)  # beside full size: a detector misses objects that are 
 SURE = 0.5
 FOUND_IOU, RIGHT_IOU = 0.5, 0.4
 NEIGHBOUR_IOU, EARLIER_IOU, TWIN_IOU = 0.2, 0.05, 0.7
+OFF_CENTRE = 0.25  # of the smaller box
 EARLIER = (0.75, 0.45)  # an object is new if it was not there between so many seconds ago
 
 
@@ -26,18 +27,28 @@ def _met(found: Detections, others: Sequence[Detections], least_iou: float) -> n
     return met
 
 
+def _twins(found: Detections) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs that are one object: a box under two classes, or a tight and a loose one round one centre."""
+    rows, others, iou = overlapping(found.boxes_xyxy, found.boxes_xyxy, EARLIER_IOU)
+    first, second = (found.boxes_xyxy[side].reshape(-1, 2, 2) for side in (rows, others))
+    smaller = np.minimum(first[:, 1] - first[:, 0], second[:, 1] - second[:, 0])
+    concentric = (np.abs(first.mean(1) - second.mean(1)) < OFF_CENTRE * smaller).all(1)
+    twins = (iou >= TWIN_IOU) | (concentric & (found.classes[rows] == found.classes[others]))
+    return rows[twins], others[twins]
+
+
 def partners(first: Detections, second: Detections, least_iou: float) -> np.ndarray:
     return match(first.boxes_xyxy, second.boxes_xyxy, least_iou, (first.classes, second.classes))
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """One frame's. An object that the detector gave two classes counts once, and under either."""
+    """One frame's. An object that the detector gave two boxes or classes counts once, as either."""
 
     everything: Detections
     objects: Detections
     new: np.ndarray
-    readings: Detections  # each object under each of its classes
+    readings: Detections  # each object as each of its boxes
     owners: np.ndarray  # the object of each reading
     unconfirmed: int  # sure boxes that no neighbouring frame has
 
@@ -56,7 +67,7 @@ def truths(frames: Sequence[Detections], times: Sequence[float], sure: float = S
     result, stamps = [], np.array(times)
     for index, found in enumerate(frames):
         neighbours = [*frames[max(index - 1, 0) : index], *frames[index + 1 : index + 2]]
-        confirmed, leader = _met(found, neighbours, NEIGHBOUR_IOU), leaders(found, TWIN_IOU, by_class=False)
+        confirmed, leader = _met(found, neighbours, NEIGHBOUR_IOU), leaders(found, *_twins(found))
         rows = np.unique(leader[confirmed & (found.scores >= sure)])
         ago, read = stamps[index] - stamps[:index], np.isin(leader, rows)
         earlier = [frames[i] for i in np.flatnonzero((ago < EARLIER[0]) & (ago > EARLIER[1]))]

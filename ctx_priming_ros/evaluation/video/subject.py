@@ -25,10 +25,8 @@ def bare(found: Detections) -> Detections:
     return found[np.isfinite(found.boxes_xyxy).all(1) & np.isfinite(found.scores)]
 
 
-def leaders(found: Detections, least_iou: float, by_class: bool) -> np.ndarray:
-    """For each box, the row that stands for it: its own, unless a better leader overlaps it."""
-    classes = (found.classes, found.classes) if by_class else None
-    rows, others, _ = overlapping(found.boxes_xyxy, found.boxes_xyxy, least_iou, classes)
+def leaders(found: Detections, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each box, the row that stands for it: its own, unless it is paired with a better leader."""
     ranks, leader = np.argsort(np.argsort(-found.scores, kind="stable")), np.arange(len(found))
     for pair in np.argsort(ranks[rows], kind="stable"):
         row, other = rows[pair], others[pair]
@@ -39,7 +37,8 @@ def leaders(found: Detections, least_iou: float, by_class: bool) -> np.ndarray:
 
 def merged(parts: Sequence[Detections]) -> Detections:
     found = Detections.joined(parts)
-    return found[leaders(found, SAME_OBJECT, by_class=True) == np.arange(len(found))]
+    rows, others, _ = overlapping(found.boxes_xyxy, found.boxes_xyxy, SAME_OBJECT, (found.classes,) * 2)
+    return found[leaders(found, rows, others) == np.arange(len(found))]
 
 
 def scale_to_fit(size: Size, canvas: Size) -> float:
