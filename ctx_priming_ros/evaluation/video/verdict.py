@@ -87,7 +87,7 @@ def verdict(figures: Mapping[str, Any]) -> dict[str, Any]:
     whole, fixed = ways[0], figures["fixed_input"] is not None
     shrunk, focused = ([row for row in ways if row["kind"] == kind] for kind in (SHRUNK, FOCUSED))
     rivals, enough = shrunk if fixed else [whole, *shrunk], whole["recall"] - NEARLY_ALL
-    plain = _best(rivals, enough)
+    plain = _best([row for row in rivals if fixed or not _objection(row, whole)], enough)
     useful = [
         row
         for row in focused
