@@ -16,7 +16,7 @@ from ctx_priming_ros.evaluation.video.ways import Way
 from ctx_priming_ros.io.drawing import DETECTION_BGR, REGION_BGR, backdrop, draw_boxes
 
 MISS_BGR = (255, 0, 255)
-GAP = 12
+GAP, CAPTION = 12, 26  # pixels
 
 Run = list[tuple[int, Detections]]  # one object, in each frame that missed it
 
@@ -88,4 +88,12 @@ def beside_canvas(still: Still, way: Way, index: int, missed: Detections | None 
     for panel in panels:
         sheet[top : top + len(panel), left : left + panel.shape[1]] = panel
         top += len(panel) + GAP
+    sheet = cv2.copyMakeBorder(sheet, CAPTION, 0, 0, 0, cv2.BORDER_CONSTANT, value=(255, 255, 255))
+    captions = {0: "Frame, {}x{}".format(*size)}
+    if layout is not None:
+        captions[left] = "Canvas, {}x{}".format(*size_of(canvas))
+    for x, caption in captions.items():
+        cv2.putText(
+            sheet, caption, (x, CAPTION - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0, 0, 0), 1, cv2.LINE_AA
+        )
     return sheet
