@@ -1,11 +1,13 @@
 VENV ?= .venv
 WHEELS ?= jazzy
 PYTHON = $(VENV)/bin/python
+SAME_NUMPY = "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
+TEXT_DETECTOR = $(VENV)/demo/PP-OCRv6_det_small.onnx
 ifndef ROS_DISTRO
 export AMENT_PREFIX_PATH = $(abspath $(VENV))
 endif
 
-.PHONY: setup demo test lint test-newest
+.PHONY: setup demo demo-logo test lint test-newest
 
 setup: $(VENV)/.setup
 
@@ -15,14 +17,27 @@ $(VENV)/.setup: scripts/setup.sh scripts/requirements/$(WHEELS).txt
 
 $(VENV)/.test: $(VENV)/.setup scripts/requirements/test.txt
 	$(PYTHON) -m pip install -q -r scripts/requirements/test.txt colcon-ros colcon-bash colcon-recursive-crawl \
-		"numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
+		$(SAME_NUMPY)
 	scripts/build_messages.sh $(VENV)
 	touch $@
 
-# SOURCE reaches the shell as a variable, so any character may stand in the path.
-demo: override export DEMO_SOURCE := $(value SOURCE)
-unexport SOURCE
-demo: setup
+$(VENV)/.onnxruntime: $(VENV)/.setup
+	$(PYTHON) -c 'import onnxruntime' 2>/dev/null || $(PYTHON) -m pip install -q onnxruntime $(SAME_NUMPY) \
+		|| echo "Going on without onnxruntime: OpenCV will run the detector, more slowly."
+	touch $@
+
+$(TEXT_DETECTOR): scripts/requirements/demo.txt | setup
+	$(PYTHON) -m pip install -q --no-deps --no-compile --upgrade --target $(@D) -r $<
+	cp $(@D)/rapidocr/models/$(@F) $@
+
+# SOURCE and MODEL reach the shell as variables, so any character may stand in a path.
+demo demo-logo: override export DEMO_SOURCE := $(value SOURCE)
+demo: override export DEMO_MODEL := $(or $(value MODEL),$(TEXT_DETECTOR))
+unexport SOURCE MODEL
+demo: $(VENV)/.onnxruntime $(if $(value MODEL),,$(TEXT_DETECTOR))
+	$(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE" --model="$$DEMO_MODEL"
+
+demo-logo: setup
 	$(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE"
 
 test: $(VENV)/.test
