@@ -53,4 +53,6 @@ def outlines_of(found: Detections) -> np.ndarray:
 
 
 def track_ids(found: Detections) -> list[str]:
-    return [""] * len(found) if found.ids is None else [str(number) for number in found.ids.tolist()]
+    """The tracks' ids, or else those that the detector gave."""
+    ids = found.data.get("id", [""] * len(found)) if found.ids is None else found.ids
+    return [str(each) for each in ids]

@@ -36,7 +36,8 @@ def read(message: Any) -> Detections:
     scored = [[(label, guess.score) for label, guess in row] for row in guesses(message)]
     best = [max(row, key=lambda pair: pair[1], default=("", 1.0)) for row in scored]
     classes, scores = [label for label, _ in best], [score for _, score in best]
-    return Detections(boxes, scores, classes, corners=corners, data={"guesses": columns.objects(scored)})
+    data = {"guesses": columns.objects(scored), "id": [item.id for item in message.detections]}
+    return Detections(boxes, scores, classes, corners=corners, data=data)
 
 
 def write(found: Detections, header: Any, types: Any) -> Any:

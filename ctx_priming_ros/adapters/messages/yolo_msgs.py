@@ -54,7 +54,10 @@ def read(message: Any) -> Detections:
         corners=corners,
         outlines=_if_any([[(p.x, p.y) for p in item.mask.data] for item in items]),
         keypoints=_if_any([[(k.point.x, k.point.y, k.score, k.id) for k in i.keypoints.data] for i in items]),
-        data={"class_id": np.array([item.class_id for item in items], int)},
+        data={
+            "class_id": np.array([item.class_id for item in items], int),
+            "id": [item.id for item in items],
+        },
     )
 
 
