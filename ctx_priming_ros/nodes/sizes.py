@@ -20,7 +20,10 @@ class FrameSizes:
         return {FRAME_INFO: Wanted(CameraInfo, self._on_info, optional=optional)}
 
     def _on_info(self, message: CameraInfo) -> None:
-        self._recent.appendleft((stamp_of(message.header), check_size(message.width, message.height)))
+        # A camera states its sensor's size; the image is the region of interest, binned.
+        width = (message.roi.width or message.width) // (message.binning_x or 1)
+        height = (message.roi.height or message.height) // (message.binning_y or 1)
+        self._recent.appendleft((stamp_of(message.header), check_size(width, height)))
 
     def at(self, stamp: int) -> Size | None:
         """The size of the frame nearest to this stamp, if any frame has been seen."""
