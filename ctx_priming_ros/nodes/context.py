@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import Image
 
-from ctx_priming_ros.adapters.messages.vision_msgs import best_guess, upright_boxes
 from ctx_priming_ros.bringup.options import ContextOptions, split_names
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.errors import PrimingError
@@ -15,7 +14,8 @@ from ctx_priming_ros.core.grid import fit, resample, size_of, to_bytes
 from ctx_priming_ros.core.names import is_among
 from ctx_priming_ros.io.encodings import read_levels
 from ctx_priming_ros.nodes.base import PrimingNode, Wanted, spin
-from ctx_priming_ros.nodes.messages import image_message, stamp_of, vision_msgs
+from ctx_priming_ros.nodes.boxes_topic import BoxesTopic
+from ctx_priming_ros.nodes.messages import image_message, stamp_of
 from ctx_priming_ros.nodes.sizes import FrameSizes
 from ctx_priming_ros.prior.rule_set import NAME
 
@@ -31,6 +31,8 @@ class ContextNode(PrimingNode[ContextOptions]):
             )
         self._topic = f"likelihood/{self.options.likelihood}"
         self._sizes = FrameSizes()
+        if self.options.input == "boxes":
+            self._boxes = BoxesTopic(self, "context/boxes")
 
     def wanted_outputs(self) -> Mapping[str, type]:
         return {self._topic: Image}
@@ -40,18 +42,15 @@ class ContextNode(PrimingNode[ContextOptions]):
             return {}
         if self.options.input == "mask":
             return {"context/mask": Wanted(Image, self._on_mask, 1)}
-        return {
-            "context/boxes": Wanted(vision_msgs().Detection2DArray, self._on_boxes),
-            **self._sizes.input(),
-        }
+        return {self._boxes.name: Wanted(self._boxes.follow(), self._on_boxes), **self._sizes.input()}
 
     def _on_boxes(self, message: Any) -> None:
         if not (size := self._sizes.at(stamp_of(message.header))):
             self.health.drop("frame size unknown")
             return
-        classes, guesses = split_names(self.options.classes), map(best_guess, message.detections)
-        counts = [is_among(label, classes) and score >= self.options.min_score for label, score in guesses]
-        boxes = upright_boxes(message.detections)[np.array(counts, bool)]
+        found, classes = self._boxes.read(message, size), split_names(self.options.classes)
+        chosen = np.array([is_among(label, classes) for label in found.classes], bool)
+        boxes = found.boxes_xyxy[chosen & (found.scores >= self.options.min_score)]
         # A box counts in full, as the labelled boxes that the trainer learned from did.
         self._publish(
             to_bytes(boxes_to_likelihood(boxes, np.ones(len(boxes)), size, fit(size, CELLS))), message.header
@@ -65,6 +64,9 @@ class ContextNode(PrimingNode[ContextOptions]):
     def _publish(self, likelihood: np.ndarray, header: Any) -> None:
         self.outputs[self._topic].publish(image_message(likelihood, header))
         self.done(header)
+
+    def other_problem(self) -> str:
+        return self._boxes.problem() if self.options.input == "boxes" else ""
 
 
 def main() -> int:
