@@ -1,0 +1,72 @@
+"""Camera frames, held in order until their priors come from the `prior` node."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.nodes.pairing import Pairer
+
+WAITING_BYTES = 100_000_000  # half a second of 1080p at 30 Hz; used only while priors are that late
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    header: Any
+    frame: Frame
+    time: float  # the Focuser's
+    arrived: float  # on the steady clock, which is also what tells two arrivals apart
+    size: int  # in bytes
+
+
+class Arrivals:
+    def __init__(self, topics: Mapping[str, str], length: int, timeout: float) -> None:
+        """`topics` gives the target of each prior's topic. With none, no frame waits."""
+        self.topics, self._length, self._timeout = topics, length, timeout
+        self.pairer = Pairer(["image", *topics], length)
+        self.late_since = math.inf  # when the first frame came whose priors did not, of those in a row
+        self._times: deque[float] = deque(maxlen=6)
+        self._waiting: deque[Arrival] = deque()
+        self._primed: tuple[float, dict[str, np.ndarray]] = -math.inf, {}  # the newest frame with priors
+
+    @property
+    def period(self) -> float:
+        """The usual time between two frames."""
+        return float(np.median(np.diff([*self._times]))) if len(self._times) > 1 else 0.0
+
+    def add(self, arrival: Arrival, stamp: int) -> None:
+        self._waiting.append(arrival)
+        self._times.append(arrival.arrived)
+        self.pair("image", stamp, arrival.arrived, arrival.arrived)
+
+    def pair(self, topic: str, stamp: int, item: Any, now: float) -> None:
+        if paired := self.pairer.add(topic, stamp, item):
+            self._primed = paired["image"], {target: paired[name] for name, target in self.topics.items()}
+            if now - paired["image"] <= self._timeout:
+                self.late_since = math.inf
+
+    def take(self, now: float, wait: bool) -> tuple[Arrival, dict[str, np.ndarray] | None] | None:
+        """The next frame with its priors: {} if they are late, and None if it is not to be looked at.
+
+        Without `wait`, no priors are needed and no frame is held.
+        """
+        if not self._waiting:
+            return None
+        first, (primed, priors) = self._waiting[0], self._primed
+        if first.arrived == primed:
+            return self._waiting.popleft(), priors
+        if now - first.arrived > self._timeout:
+            self.late_since = min(self.late_since, first.arrived)
+        full = len(self._waiting) > self._length or sum(a.size for a in self._waiting) > WAITING_BYTES
+        if self.late_since < math.inf:
+            return self._waiting.popleft(), None if self._waiting else {}
+        if first.arrived < primed or not wait:
+            return self._waiting.popleft(), None
+        if full and len(self._waiting) > 2:
+            self.late_since = first.arrived
+            return self._waiting.popleft(), None
+        return None
