@@ -13,7 +13,8 @@ from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
-from ctx_priming_ros.nodes.messages import boxes_message
+from ctx_priming_ros import Detections
+from ctx_priming_ros.nodes.messages import detections_message
 
 
 def main() -> None:
@@ -23,7 +24,8 @@ def main() -> None:
 
     def detect(message: Image) -> None:
         boxes, scores = detector(bridge.imgmsg_to_cv2(message, "bgr8"))
-        publisher.publish(boxes_message(boxes, scores, "logo", message.header))
+        found = Detections(boxes, scores, ["logo"] * len(scores))
+        publisher.publish(detections_message(found, message.header))
 
     node.create_subscription(Image, "image", detect, 1)
     with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):

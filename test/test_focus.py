@@ -12,7 +12,6 @@ from ctx_priming_ros import Detections, PrimingError, Prior, boxes_to_likelihood
 from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.focus import packing
 from ctx_priming_ros.focus.answers import to_camera
-from ctx_priming_ros.focus.ledger import Ledger
 from ctx_priming_ros.focus.smoothing import Smoother
 from ctx_priming_ros.prior.fusion import Fusion
 from ctx_priming_ros.prior.network import share_to_level
@@ -216,16 +215,3 @@ def test_smoothing_rises_at_once_fades_and_restarts_when_time_jumps_back():
     smoother, on, off = Smoother(), np.ones((2, 2), np.float32), np.zeros((2, 2), np.float32)
     steps = [(off, 0.0), (on, 0.1), (off, 0.2), (off, 0.0)]
     assert [smoother.update(p, time, 0.1)[0, 0] for p, time in steps] == pytest.approx([0, 1, np.exp(-1), 0])
-
-
-def test_a_dropped_whole_frame_is_sent_again_until_one_is_answered():
-    ledger, layout = Ledger(), packing.whole(SIZE)
-    assert ledger.whole_is_due(0, 2)
-    ledger.record(1, layout, None, True, 0.0)
-    ledger.record(2, layout, None, False, 0.1)
-    assert not ledger.whole_is_due(0.2, 2)
-    ledger.answer(2)
-    ledger.record(3, layout, None, ledger.whole_is_due(0.3, 2), 0.3)
-    assert ledger.answer(3).whole
-    assert [ledger.whole_is_due(time, 2) for time in (0.4, 2.4)] == [False, True]
-    assert ledger.answer(99) is None

@@ -7,8 +7,7 @@ from ctx_priming_ros.adapters.messages import PACKAGES
 from ctx_priming_ros.adapters.messages.pixels import FITS
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import MAX_SIDE
-from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS
-from ctx_priming_ros.focus.regions import DEFAULT_RECALL
+from ctx_priming_ros.focus.settings import Settings
 from ctx_priming_ros.prior.network import BACKENDS
 
 
@@ -59,12 +58,17 @@ class NodeOptions:
 
 @dataclass(frozen=True)
 class _Rules(NodeOptions):
-    rules: str = option("", "A shipped rule set's name, or a file's path. Setting it again reloads the file.")
+    rules: str = option(
+        "",
+        "A shipped rule set's name, a file's path, or `live`. Setting it again reloads the file.",
+    )
 
 
 @dataclass(frozen=True)
 class _Target(_Rules):
-    target: str = option("", "Which of the rules' targets to use; the last if empty.")
+    target: str = option(
+        "", "Which of the rules' targets to use; if empty, all in `focus` and else the last."
+    )
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,7 @@ class DetectorOptions(NodeOptions):
         "auto",
         "The package of the detection messages; `auto` follows the detector.",
         choices=("auto", *PACKAGES),
+        fixed=True,
     )
     detector_width: int = option(
         0, "Width of the detector's network, if its boxes are in those pixels; 0 if not.", (0, MAX_SIDE)
@@ -121,29 +126,42 @@ class OverlayOptions(DetectorOptions, _Queue, CameraOptions, _Target):
 
 @dataclass(frozen=True)
 class FocusOptions(DetectorOptions, _Queue, CameraOptions, _Target):
-    recall: float = option(DEFAULT_RECALL, "Share of the targets that the regions should keep.", (0.01, 1.0))
-    budget: float = option(1.0, "Most of the image that the regions may cover.", (0.001, 1.0))
+    recall: float = option(Settings.recall, "Share of the objects to find.", (0.01, 1.0))
+    budget: float = option(
+        Settings.budget,
+        "Without a fixed canvas, most pixels to send, as a share of the frame's.",
+        (0.001, 1.0),
+    )
     thickness: int = option(
-        DEFAULT_THICKNESS,
+        Settings.thickness,
         "Regions shrink until their lettering is this many pixels high; 0 for never.",
         (0, MAX_SIDE),
     )
-    canvas_width: int = option(0, "Fixed width of `focus/image`; 0 fits the regions.", (0, 8000))
+    canvas_width: int = option(
+        0, "Fixed width of `focus/image`; 0 for the model's, or as the scene needs.", (0, 8000)
+    )
     canvas_height: int = option(0, "Fixed height of `focus/image`; 0 is the same as the width.", (0, 8000))
-    full_frame_interval: float = option(2.0, "Seconds between whole frames; 0 for none.", (0.0, 3600.0))
+    full_frame_interval: float = option(
+        Settings.full_frame_interval,
+        "Most seconds for which a part of the view goes unseen; 0 for no limit.",
+        (0.0, 3600.0),
+    )
     prior_timeout: float = option(
-        0.5, "Seconds to wait for a prior before sending whole frames.", (0.01, 60.0)
+        0.5, "Seconds to wait for a prior before searching without it.", (0.01, 60.0)
     )
-    smoothing: float = option(0.0, "Seconds over which a region fades; 0 for none.", (0.0, 10.0))
+    smoothing: float = option(
+        Settings.smoothing, "Seconds over which a prior fades; 0 for none.", (0.0, 10.0)
+    )
     carry: float = option(
-        0.5, "Most seconds for which an object is reported unseen; 0 for none.", (0.0, 60.0)
+        Settings.carry, "Most seconds for which an object is reported unseen; 0 for none.", (0.0, 60.0)
     )
+    seed: int = option(Settings.seed, "Seeds the random part of the sweep.", (0, 2**31 - 1), fixed=True)
     encoding: str = option("bgr8", "The encoding of `focus/image`.", choices=("bgr8", "rgb8"))
     model: str = option("", "An ONNX detector to run inside the node.", fixed=True)
     names: str = option(
         "", "The model's class names, comma-separated or in a file; its own if empty.", fixed=True
     )
-    classes: str = option("", "The detector's classes to keep, comma-separated; all if empty.")
+    classes: str = option("", "The detector's classes to keep, comma-separated; all if empty.", fixed=True)
     threads: int = option(1, "Threads for the model.", (1, 64), fixed=True)
     save: str = option("", "The rules file to write when `focus/save` is called, and at shutdown.")
 

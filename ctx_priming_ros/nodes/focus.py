@@ -1,173 +1,236 @@
-"""The `focus` node: gives a detector the packed regions, and maps its answers back."""
+"""The `focus` node: a `Focuser` between a camera and a detector."""
 
-import math
 import sys
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
+from std_srvs.srv import Trigger
 
-from ctx_priming_ros.adapters.messages.vision_msgs import upright_boxes
+from ctx_priming_ros.adapters.messages.shapes import track_ids
 from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.boxes import areas, probe
-from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.focus import packing
-from ctx_priming_ros.focus.ledger import Ledger
-from ctx_priming_ros.focus.smoothing import Smoother
+from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.core.grid import to_bytes
+from ctx_priming_ros.detections import Detections
+from ctx_priming_ros.focus import answers, packing
+from ctx_priming_ros.focus.settings import LIVE, Settings
+from ctx_priming_ros.focuser import Focuser
+from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
+from ctx_priming_ros.nodes import parameters
+from ctx_priming_ros.nodes.arrivals import Arrival, Arrivals
 from ctx_priming_ros.nodes.base import STEADY, Wanted, spin
-from ctx_priming_ros.nodes.messages import boxes_message, image_message, set_box, stamp_of, vision_msgs
-from ctx_priming_ros.nodes.pairing import Pairer
+from ctx_priming_ros.nodes.link import IMAGE, Link, Look
+from ctx_priming_ros.nodes.messages import detections_message, image_message, message_class, stamp_of
 from ctx_priming_ros.nodes.ruled import RuledNode
-from ctx_priming_ros.prior.prior import Prior
+from ctx_priming_ros.nodes.status import LIVE_PRIOR, STATUS, Status
+from ctx_priming_ros.nodes.timeline import Timeline
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
-
-WAITING_BYTES = 100_000_000  # half a second of 1080p at 30 Hz; used only while priors are that late
-
-
-@dataclass(eq=False)
-class _Arrival:
-    header: Any
-    frame: Frame | None  # None once it has gone out whole
-    time: float
 
 
 class FocusNode(RuledNode[FocusOptions]):
-    pairer: Pairer
+    _focuser: Focuser
 
     def __init__(self) -> None:
         super().__init__("focus", FocusOptions)
-        self._boxes = vision_msgs().Detection2DArray
-        self._decoder, self._smoother, self._ledger = FrameDecoder(), Smoother(), Ledger()
-        self._newest: _Arrival | None = None
-        self._waiting_since = math.inf  # when the first frame came that no prior has answered
-        self._sent_until = -math.inf
-        self._unanswered_since = math.inf  # the same for the detector
+        self._decoder, self._timeline = FrameDecoder(), Timeline()
+        self._link = Link(self, self._publish_detections)
         self._area = 0.0
-        self.create_timer(0.25, self._send_if_overdue, clock=STEADY)
+        self.create_timer(0.1, self._on_timer, clock=STEADY)
+        self.create_service(Trigger, "focus/save", self._on_save)
+
+    def configure(self, options: FocusOptions, changed: set[str]) -> None:
+        no_rules = not options.rules and not parameters.holds_rules(self)
+        if options.rules == LIVE or (options.model and no_rules):
+            self._set_up(options, None, changed)
+            self.rules_hash = ""
+        else:
+            super().configure(options, changed)
 
     def adopt(self, options: FocusOptions, rules: RuleSet, changed: set[str]) -> None:
-        inputs = ["image", prior_name(rules.target_name(options.target))]
-        self.pairer = Pairer(inputs, options.queue, max_bytes=WAITING_BYTES)
+        self._set_up(options, rules, changed)
+
+    def _set_up(self, options: FocusOptions, rules: RuleSet | None, changed: set[str]) -> None:
+        if options.save and "save" in changed:
+            rules_file.check_output(Path(options.save).expanduser())
         width, height = options.canvas_width, options.canvas_height
-        self._canvas = (width or height, height or width) if width or height else None
+        settings: dict[str, Any] = {f.name: getattr(options, f.name, f.default) for f in fields(Settings)} | {
+            "canvas": (width or height, height or width) if width or height else self._link.canvas,
+            "target": options.target or None,
+        }
+        if "rules" in changed:
+            self._focuser = Focuser(rules or LIVE, **settings)
+        else:
+            self._focuser.settings = Settings(**settings)
+        if changed & {"rules", "target", "queue", "prior_timeout"}:
+            served = [rules.target_name(options.target)] if rules and options.target else None
+            self._labels = (
+                {name: rules.targets[name].label for name in served or rules.targets} if rules else {}
+            )
+            topics = {prior_name(name): name for name in self._labels}
+            self._arrivals = Arrivals(topics, options.queue, options.prior_timeout)
+            self.pairer = self._arrivals.pairer
 
     def wanted_outputs(self) -> Mapping[str, type]:
-        return {"regions": self._boxes, "focus/image": Image, "detections": self._boxes}
+        kind = self._link.answers.follow()
+        return {
+            **self._link.wanted_outputs(),
+            "detections": kind,
+            "tracks": kind,
+            "regions": message_class(),
+            LIVE_PRIOR: Image,
+            STATUS: DiagnosticArray,
+        }
 
     def wanted_inputs(self) -> Mapping[str, Wanted]:
         return {
             **self.camera(self.options.transport, self._on_image),
-            self.prior_topic: Wanted(Image, self._on_prior),
-            "focus/detections": Wanted(self._boxes, self._on_detections, optional=True),
+            **{topic: Wanted(Image, partial(self._on_prior, topic)) for topic in self._arrivals.topics},
+            **self._link.wanted_inputs(),
         }
 
     def _on_image(self, message: Any) -> None:
-        self._newest = _Arrival(message.header, self._decoder.decode(message), time.monotonic())
-        self._waiting_since = min(self._waiting_since, self._newest.time)
-        self._pair("image", message.header, self._newest, len(message.data))
-        self._send_if_overdue()
-
-    def _on_prior(self, message: Image) -> None:
-        self._pair(self.prior_topic, message.header, read_map(message))
-
-    def _pair(self, topic: str, header: Any, item: Any, size: int = 0) -> None:
-        if not self.options.enabled or not (paired := self.pairer.add(topic, stamp_of(header), item, size)):
-            return
-        arrival = paired["image"]
-        if time.monotonic() - arrival.time <= self.options.prior_timeout:
-            self._waiting_since = math.inf if self._newest in (None, arrival) else self._newest.time
-        self._send(arrival, paired[self.prior_topic])
-
-    def _overdue(self) -> bool:
-        return time.monotonic() - self._waiting_since > self.options.prior_timeout
-
-    def _send_if_overdue(self) -> None:
-        if self._newest and (self._overdue() or not self.options.enabled):
-            self._guarded(next(iter(self.inputs)), lambda arrival: self._send(arrival, None), self._newest)
-
-    def _send(self, arrival: _Arrival, values: np.ndarray | None) -> None:
-        frame, header, options = arrival.frame, arrival.header, self.options
-        arrival.frame = None
-        if not frame or arrival.time < self._sent_until or not self.take_turn(options.max_rate):
-            return
-        self._sent_until, stamp = arrival.time, stamp_of(header)
-        prior, regions, scores = None, np.array([[0, 0, *frame.size]]), np.ones(1)
-        if values is not None:
-            prior = Prior(
-                self._smoother.update(values, stamp / 1e9, options.smoothing), frame.size, self.target
+        frame, stamp, now = self._decoder.decode(message), stamp_of(message.header), time.monotonic()
+        if self.take_turn(self.options.max_rate):
+            arrival = Arrival(
+                message.header, frame, self._timeline.time_of(stamp, now), now, len(message.data)
             )
-            regions = prior.regions(options.recall, options.budget)
-            scores = probe(prior.map, regions, frame.size).max(1)
-        self._area = areas(regions).sum() / np.prod(frame.size)
-        self.outputs["regions"].publish(boxes_message(regions, scores, self.target.label, header))
-        self.done(header)
+            self._arrivals.add(arrival, stamp)
+            self._work()
 
-        # Answers to frames of one stamp cannot be told apart, so such frames all go out whole.
-        latest = self._ledger.latest()
-        ambiguous = stamp == 0 or (latest and latest[0] == stamp and latest[1].whole)
-        if ambiguous or self._ledger.whole_is_due(arrival.time, options.full_frame_interval):
-            prior = None
-        if prior and not len(regions):
-            self.outputs["detections"].publish(self._boxes(header=header))
-        elif self.listened_to("focus/image"):
-            layout = (
-                prior.layout(regions, self._canvas, options.thickness)
-                if prior
-                else packing.whole(frame.size, self._canvas)
-            )
-            pixels = layout.render(frame.bgr(frame.size))
-            del frame  # publishing makes several copies, so each one held raises the peak of memory
-            picture = image_message(pixels, header)
-            del pixels
-            self.outputs["focus/image"].publish(picture)
-            self._ledger.record(stamp, layout, header, not prior, arrival.time)
-            self._unanswered_since = min(self._unanswered_since, arrival.time)
+    def _on_prior(self, topic: str, message: Image) -> None:
+        self._arrivals.pair(topic, stamp_of(message.header), read_map(message), time.monotonic())
+        self._work()
 
-    def _on_detections(self, message: Any) -> None:
-        if not (sent := self._ledger.answer(stamp_of(message.header))):
-            name = self.inputs["focus/detections"].name
-            self.health.fault(
-                "unknown stamp",
-                f"{name} answers no frame that was sent; the detector must copy the image's header",
-            )
+    def _on_timer(self) -> None:
+        self._work()
+        self._link.release()
+
+    def _wants_look(self) -> bool:
+        if self._link.connected():
+            return self._link.ready(self._arrivals.period)
+        return any(map(self.listened_to, ("regions", "detections", LIVE_PRIOR)))
+
+    def _work(self) -> None:
+        while taken := self._arrivals.take(time.monotonic(), self.options.enabled and self._wants_look()):
+            arrival, priors = taken
+            try:
+                if self.options.enabled:
+                    self._focus(arrival, priors)
+                elif self._wants_look():
+                    self._send_whole(arrival)
+            except (PrimingError, cv2.error) as error:  # compressed frames are decoded only now
+                self.health.fault("bad message", f"dropping a camera frame: {error}")
+            else:
+                self.done(arrival.header)
+
+    def _focus(self, arrival: Arrival, priors: dict[str, np.ndarray] | None) -> None:
+        focuser = self._focuser
+        if priors is None or not self._wants_look():
+            self._publish("tracks", focuser.track(arrival.frame, arrival.time), arrival.header)
             return
-        self._unanswered_since = math.inf
-        upright = upright_boxes(message.detections)
-        boxes, kept = sent.layout.to_camera(upright)
-        self.health.drop("box off the regions", len(upright) - len(kept))
-        answer = self._boxes(header=sent.header, detections=[message.detections[index] for index in kept])
-        for detection, before, after in zip(answer.detections, upright[kept], boxes, strict=True):
-            box, zoom = detection.bbox, (after[2:] - after[:2]) / (before[2:] - before[:2])
-            turned = box.center.theta, float(box.size_x * zoom.min()), float(box.size_y * zoom.min())
-            set_box(box, after)
-            if turned[0] and math.isclose(*zoom, rel_tol=0.03):  # its tile did not cut it, so it stays turned
-                box.center.theta, box.size_x, box.size_y = turned
-            detection.header = sent.header
-        self.outputs["detections"].publish(answer)
+        view = focuser.plan(arrival.frame, arrival.time, priors)
+        without_pixels = replace(view, image=np.empty(0, np.uint8))  # many may await their answers
+        look = Look(arrival.header, partial(focuser.resolve, without_pixels))
+        if view.idle:
+            self._link.skip(look)
+        elif self._link.connected():
+            self._link.send(look, view.image)
+        self._publish("tracks", focuser.tracks, arrival.header)
+        prior = focuser.prior
+        self._publish_regions(view.layout.regions, arrival, [*priors.values()] or [prior])
+        if prior is not None and self.listened_to(LIVE_PRIOR):
+            self.outputs[LIVE_PRIOR].publish(image_message(to_bytes(prior), arrival.header))
+
+    def _send_whole(self, arrival: Arrival) -> None:
+        size = arrival.frame.size
+        layout = packing.whole(size, self._focuser.settings.canvas)
+        self._publish_regions(layout.regions, arrival, [])
+        look = Look(arrival.header, lambda found: answers.to_camera(layout, Detections.of(found), size)[0])
+        self._link.send(look, layout.render(arrival.frame.bgr(size)))
+
+    def _publish(self, topic: str, found: Detections, header: Any) -> None:
+        if self.listened_to(topic):
+            self.outputs[topic].publish(detections_message(found, header, self.outputs[topic].msg_type))
+
+    def _publish_regions(self, regions: np.ndarray, arrival: Arrival, maps: list[np.ndarray | None]) -> None:
+        size = arrival.frame.size
+        self._area = areas(regions).sum() / np.prod(size)
+        if self.listened_to("regions"):
+            peaks = [probe(values, regions, size).max(1) for values in maps if values is not None]
+            scores = np.max(peaks, 0) if peaks else np.ones(len(regions))
+            self._publish(
+                "regions", Detections(regions, scores, [self._targets()] * len(regions)), arrival.header
+            )
+
+    def _publish_detections(self, found: Detections, header: Any) -> None:
+        self._publish("detections", found, header)
+        if not self.options.enabled:  # nothing is tracked, but whoever steers by `tracks` must still see
+            self._publish("tracks", found, header)
+        if self.listened_to(STATUS):
+            ages = {} if found.ages is None else dict(zip(track_ids(found), found.ages, strict=True))
+            status = Status(self._targets(), self._focuser.audit.summary(), self._focuser.warning, ages)
+            self.outputs[STATUS].publish(status.message(header))
+
+    def _targets(self) -> str:
+        return ", ".join(self._labels.values()) or LIVE
+
+    def _save(self) -> tuple[bool, str]:
+        if not self.options.save:
+            return False, "set the parameter `save` to the path of the rules file to write"
+        path = Path(self.options.save).expanduser().absolute()
+        try:
+            self._focuser.save(path)
+        except PrimingError as error:
+            self.get_logger().error(f"nothing was saved: {error}")
+            return False, str(error)
+        self.get_logger().info(f"saved the rules to {path}")
+        return True, str(path)
+
+    def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        response.success, response.message = self._save()
+        return response
+
+    def finish(self) -> None:
+        self._link.close()
+        self._save()
 
     def other_problem(self) -> str:
         since = time.monotonic() - self.options.patience
-        if self._overdue() and self._waiting_since < since:
-            cause = (
-                self.silent_input(since) or self.stamp_mismatch() or "the prior comes after `prior_timeout`"
-            )
-            return f"sending whole frames: {cause}"
+        if self._arrivals.late_since < since:
+            cause = self.silent_input(since) or self.stamp_mismatch() or "it comes after `prior_timeout`"
+            return f"searching without the prior: {cause}"
         if self.health.last_fault[0] > since:
             return self.health.last_fault[1]
-        if (latest := self._ledger.latest()) and latest[0] == 0:
-            return "sending whole frames: the camera stamps them 0, so no answer could be told from another"
-        if not self.listened_to("focus/image") and not self.listened_to("regions"):
-            return f"no detector listens to {self.resolve_topic_name('focus/image')}"
-        if self._unanswered_since < since:
-            return f"the detector does not answer: {self.inputs['focus/detections'].why_silent()}"
-        return super().other_problem()
+        if not self._link.connected() and not self.listened_to("regions"):
+            return f"no detector listens to {self.resolve_topic_name(IMAGE)}"
+        return self._link.problem() or self._focuser.warning or super().other_problem()
 
     def details(self) -> dict[str, str]:
-        return super().details() | {"area kept": f"{self._area:.3f}"}
+        audit = self._focuser.audit
+        recalls = {
+            "recall": audit.overall,
+            **{f"recall: {name}": each for name, each in audit.classes.items()},
+        }
+        return {
+            **super().details(),
+            **self._link.details(),
+            "area kept": f"{self._area:.3f}",
+            "audit": audit.summary(),
+            **{
+                key: "{:.3f} ({:.3f} to {:.3f})".format(estimate.recall, *estimate.interval)
+                for key, estimate in recalls.items()
+                if estimate
+            },
+        }
 
 
 def main() -> int:

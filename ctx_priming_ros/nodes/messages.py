@@ -49,31 +49,3 @@ def detections_message(found: Detections, header: Any, kind: type | None = None)
     name = messages.type_name(kind or message_class())
     types = importlib.import_module(f"{name.partition('/')[0]}.msg")
     return messages.ADAPTERS[name].write(found, header, types)
-
-
-def vision_msgs() -> Any:
-    """Imported late, because the default graph runs without it."""
-    try:
-        import vision_msgs.msg
-    except ImportError as error:
-        raise PrimingError("this node needs vision_msgs: apt install ros-$ROS_DISTRO-vision-msgs") from error
-    return vision_msgs.msg
-
-
-def set_box(box: Any, xyxy: np.ndarray) -> None:
-    x0, y0, x1, y1 = map(float, xyxy)
-    box.center.position.x, box.center.position.y, box.center.theta = (x0 + x1) / 2, (y0 + y1) / 2, 0.0
-    box.size_x, box.size_y = x1 - x0, y1 - y0
-
-
-def boxes_message(boxes_xyxy: np.ndarray, scores: np.ndarray, label: str, header: Any) -> Any:
-    types = vision_msgs()
-    message = types.Detection2DArray(header=header)
-    for box, score in zip(boxes_xyxy, scores, strict=True):
-        guess = types.ObjectHypothesis(class_id=label, score=float(score))
-        detection = types.Detection2D(
-            header=header, results=[types.ObjectHypothesisWithPose(hypothesis=guess)]
-        )
-        set_box(detection.bbox, box)
-        message.detections.append(detection)
-    return message
