@@ -1,134 +1,48 @@
-"""The nodes that speak vision_msgs."""
+"""`rescore`, `context` and the overlay behind a detector, in each message type."""
 
-import itertools
 import json
-import math
-import os
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import float_map, header, image, levels
+from harness import header, image, levels
+from sensor_msgs.msg import CameraInfo, RegionOfInterest
+from stage import SIZE, VISION, YOLO, pixels_of, prior_on
 from synthetic import mask_of, toy_photos
-from vision_msgs.msg import Detection2DArray
 
-from ctx_priming_ros import Primer, boxes_to_likelihood
-from ctx_priming_ros.adapters.messages.vision_msgs import best_guess, upright_boxes
-from ctx_priming_ros.io.encodings import FrameDecoder
-from ctx_priming_ros.nodes.messages import boxes_message, stamp_of
+from ctx_priming_ros import Primer
+from ctx_priming_ros.adapters import messages
+from ctx_priming_ros.detections import Detections
+from ctx_priming_ros.io import drawing
+from ctx_priming_ros.nodes.messages import detections_message, stamp_of
 
-SIZE = (640, 360)
-
-
-def detections(boxes, score=0.6, label="logo"):
-    return boxes_message(np.reshape(boxes, (-1, 4)), np.full(len(boxes), score), label, header(0))
-
-
-def view(*boxes):
-    """A frame with red things, and a prior that knows of them."""
-    pixels, boxes = np.full((360, 640, 3), 90, np.uint8), np.reshape(boxes, (-1, 4))
-    for x0, y0, x1, y1 in boxes:
-        pixels[y0:y1, x0:x1] = (0, 0, 255)
-    return image(pixels), float_map(boxes_to_likelihood(boxes, np.ones(len(boxes)), SIZE, (64, 36)))
+RELEASED = {  # vision_msgs 4.1.1 and yolo_msgs 4.6.1
+    VISION: "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",
+    YOLO: "RIHS01_719290b4e201b2b6f9aa59f01215bc15b774e7b822f7f6d931d68e5ba6354a6a",
+}
+SIGN, IN_LETTERBOX = [480, 40, 600, 100], [240, 90, 300, 120]  # in the frame, and in a network of 320
 
 
-def test_the_wire_type_is_the_released_one():
+def detections(boxes, score=0.6, label="logo", kind=VISION):
+    found = Detections(boxes, [score] * len(boxes), [label] * len(boxes))
+    return detections_message(found, header(0), kind)
+
+
+def scores(message):
+    return messages.read(message).scores.tolist()
+
+
+@pytest.mark.parametrize("kind", RELEASED)
+def test_the_wire_type_is_the_released_one(kind):
     from ament_index_python import get_package_share_directory
 
-    description = Path(get_package_share_directory("vision_msgs"), "msg/Detection2DArray.json")
+    name = messages.type_name(kind)
+    package, path = name.split("/", 1)
+    description = Path(get_package_share_directory(package), f"{path}.json")
     if not description.exists():
         pytest.skip("type hashes came after Humble")
-    hashes = {
-        entry["type_name"]: entry["hash_string"]
-        for entry in json.loads(description.read_text())["type_hashes"]
-    }
-    assert (
-        hashes["vision_msgs/msg/Detection2DArray"]
-        == "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968"
-    )
-
-
-def test_a_slow_detector_that_drops_frames_gets_each_frames_own_boxes_back(ros):
-    ros.start("focus", rules="logo", full_frame_interval=1.5)
-    ros.run(
-        [sys.executable, str(Path(__file__).with_name("slow_detector.py"))],
-        PYTHONPATH=os.pathsep.join(sys.path),
-    )
-    camera, prior = ros.publisher("image"), ros.publisher("logo_prior")
-    found, canvases, truth, steps = (
-        ros.listen("detections", Detection2DArray),
-        ros.listen("focus/image"),
-        {},
-        itertools.count(),
-    )
-
-    def drive():
-        step = next(steps)
-        things = [
-            [20 + step * 7 % 200, 30, 80 + step * 7 % 200, 60],
-            [500, 100 + step * 11 % 200, 540, 140 + step * 11 % 200],
-        ]
-        truth[ros.send(*zip((camera, prior), view(*things), strict=True))] = things
-
-    def widths():
-        answered = {stamp_of(message.header) for message in found}
-        return [canvas.width for canvas in canvases if stamp_of(canvas.header) in answered]
-
-    ros.until(lambda: widths().count(640) >= 2 and sum(width < 320 for width in widths()) >= 5, drive, 0.04)
-    assert len(found) < len(truth) / 2
-    for message in found:
-        boxes = np.array(sorted(upright_boxes(message.detections).tolist()))
-        assert np.abs(boxes - truth[stamp_of(message.header)]).max() <= 2  # the seams fade
-        assert message.header.frame_id == "camera"
-
-
-def test_an_empty_prior_skips_the_detector_and_a_missing_one_sends_whole_frames(ros):
-    node = ros.start("focus", rules="logo", full_frame_interval=0, canvas_width=320)
-    camera, prior = zip((ros.publisher("image"), ros.publisher("logo_prior")), view(), strict=True)
-    found, canvases, regions = (
-        ros.listen("detections", Detection2DArray),
-        ros.listen("focus/image"),
-        ros.listen("regions", Detection2DArray),
-    )
-    empty = ros.answer(found, camera, prior)
-    assert not empty.detections
-    assert stamp_of(empty.header) not in [stamp_of(canvas.header) for canvas in canvases]
-
-    canvas = ros.answer(canvases, camera)
-    assert (canvas.width, canvas.height) == (320, 320)
-    assert upright_boxes(ros.answer(regions, camera).detections).tolist() == [[0, 0, 640, 360]]
-    ros.until(lambda: "sending whole frames: /logo_prior" in node.log, lambda: ros.send(camera))
-    assert not ros.answer(found, camera, prior).detections
-
-
-def test_broken_boxes_never_stop_focus_and_the_overlay_draws_the_rest(ros):
-    node = ros.start("focus", rules="logo", full_frame_interval=0, prior_timeout=30)
-    ros.start("overlay", rules="logo")
-    inputs = list(
-        zip((ros.publisher("image"), ros.publisher("logo_prior")), view([300, 200, 380, 260]), strict=True)
-    )
-    found, overlays, answers = (
-        ros.listen("detections", Detection2DArray),
-        ros.listen("overlay"),
-        ros.publisher("focus/detections", Detection2DArray),
-    )
-    odd = detections(
-        [[30, 30, 60, 40], [np.nan, 0, 9, 9], [5, 5, 5, 5], [-90, -90, -50, -50], [0, 0, np.inf, 9]]
-    )
-    odd.detections[0].bbox.center.theta = 0.5
-    ros.node.create_subscription(
-        type(inputs[0][1]), "focus/image", lambda m: ros.send((answers, odd), stamp=stamp_of(m.header)), 10
-    )
-    (turned,) = ros.answer(found, *inputs).detections
-    assert (turned.bbox.center.theta, turned.bbox.size_x) == pytest.approx((0.5, 30))
-    assert math.dist((turned.bbox.center.position.x, turned.bbox.center.position.y), (340, 230)) < 15
-
-    def shows_green():
-        return overlays and (FrameDecoder().decode(overlays[-1]).bgr(SIZE) == (80, 255, 80)).all(2).any()
-
-    ros.until(shows_green, lambda: ros.send(*inputs))
-    ros.until(lambda: "must copy the image's header" in node.log, lambda: ros.send((answers, odd)))
+    entries = json.loads(description.read_text())["type_hashes"]
+    assert {entry["type_name"]: entry["hash_string"] for entry in entries}[name] == RELEASED[kind]
 
 
 def test_rescore_matches_the_api_changes_only_its_class_and_passes_through_without_a_prior(
@@ -140,12 +54,9 @@ def test_rescore_matches_the_api_changes_only_its_class_and_passes_through_witho
     raw.detections += detections(boxes[:1], label="car").detections
     camera, source = (
         (ros.publisher("image"), image(scene[0])),
-        (ros.publisher("detections_raw", Detection2DArray), raw),
+        (ros.publisher("detections_raw", VISION), raw),
     )
-    found = ros.listen("detections", Detection2DArray)
-
-    def scores(message):
-        return [best_guess(detection)[1] for detection in message.detections]
+    found = ros.listen("detections", VISION)
 
     assert scores(ros.answer(found, source)) == [0.6] * 4
     ros.until(lambda: "pass through" in nodes["rescore"].log, lambda: ros.send(source))
@@ -156,6 +67,66 @@ def test_rescore_matches_the_api_changes_only_its_class_and_passes_through_witho
     assert scores(found[-1])[0] > 0.6 > scores(found[-1])[1]
     assert ros.set("rescore", "weight", 0).successful
     assert scores(ros.answer(found, camera, source)) == [0.6] * 4
+
+
+def binned_info():
+    """A 640x360 image: a region of interest of a larger sensor, binned."""
+    roi = RegionOfInterest(x_offset=100, width=1280, height=720)
+    return CameraInfo(width=1920, height=1200, binning_x=2, binning_y=2, roi=roi)
+
+
+def test_rescore_notices_and_takes_a_networks_pixels_and_keeps_the_rest_of_the_message(ros):
+    node = ros.start("rescore", rules="logo", prior_timeout=2.0)
+    raw = detections([IN_LETTERBOX], kind=YOLO)
+    raw.detections[0].bbox3d.frame_id, raw.detections[0].id = "base", "7"
+    inputs = [
+        (ros.publisher("frame_info", CameraInfo), binned_info()),
+        (ros.publisher("logo_prior"), prior_on([SIGN])),
+        (ros.publisher("detections_raw", YOLO), raw),
+    ]
+    found = ros.listen("detections", YOLO)
+    ros.until(lambda: "top left 320 pixels of the 640x360 image" in node.log, lambda: ros.send(*inputs))
+    assert ros.set("rescore", "detector_width", 320).successful
+    assert ros.set("rescore", "detector_fit", "letterbox").successful
+    (item,) = ros.answer(found, *inputs).detections
+    assert item.score > 0.6
+    item.score = 0.6
+    assert item == raw.detections[0]
+
+
+@pytest.mark.parametrize(("stamp", "cause"), [(0, "stamped 0"), (10**12, "several frames one stamp")])
+def test_rescore_never_uses_another_frames_prior(ros, stamp, cause):
+    node = ros.start("rescore", rules="logo")
+    info, prior = ros.publisher("frame_info", CameraInfo), ros.publisher("logo_prior")
+    raw, found = ros.publisher("detections_raw", VISION), ros.listen("detections", VISION)
+
+    def two_frames():
+        ros.send((info, binned_info()), (prior, prior_on([SIGN])), (prior, prior_on([])), stamp=stamp)
+        ros.spin(0.05)
+        ros.send((raw, detections([SIGN])), stamp=stamp)
+
+    ros.until(lambda: found and cause in node.log, two_frames)
+    assert (scores(found[-1]), stamp_of(found[-1].header)) == ([0.6], stamp)
+
+
+def test_context_and_the_overlay_take_a_networks_pixels_and_a_binned_camera(ros):
+    declared = {"detector_width": 320, "detector_fit": "letterbox"}
+    ros.start("context", {"context/boxes": "detections"}, likelihood="sign", **declared)
+    ros.start("overlay", rules="logo", **declared)
+    inputs = [
+        (ros.publisher("frame_info", CameraInfo), binned_info()),
+        (ros.publisher("image"), image(np.zeros((*SIZE[::-1], 3), np.uint8))),
+        (ros.publisher("logo_prior"), prior_on([])),
+        (ros.publisher("detections", YOLO), detections([IN_LETTERBOX], kind=YOLO)),
+    ]
+    likelihood = levels(ros.answer(ros.listen("likelihood/sign"), *inputs))
+    assert likelihood.shape == (180, 320)
+    assert likelihood[20:50, 240:300].min() == 255 and likelihood.sum() == 255 * 30 * 60
+    overlays = ros.listen("overlay")
+    ros.until(
+        lambda: overlays and (pixels_of(overlays[-1])[99, 480:600] == drawing.DETECTION_BGR).all(),
+        lambda: ros.send(*inputs),
+    )
 
 
 @pytest.mark.parametrize("kind", ["boxes", "mask"])

@@ -9,7 +9,7 @@ from harness import image
 from synthetic import toy_photos, write_bag
 from vision_msgs.msg import Detection2DArray
 
-from ctx_priming_ros.adapters.messages.vision_msgs import upright_boxes
+from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.learning.calibration import kept
 
 
@@ -39,4 +39,4 @@ def test_the_tutorials_commands_lead_from_a_bag_to_a_running_node(ros, tmp_path,
     ros.until(
         lambda: regions and all(d.bbox.size_x < 160 for d in regions[-1].detections), lambda: ros.send(camera)
     )
-    assert kept(np.array(boxes["valve"]), upright_boxes(regions[-1].detections)).all()
+    assert kept(np.array(boxes["valve"]), messages.read(regions[-1]).boxes_xyxy).all()

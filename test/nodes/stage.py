@@ -1,0 +1,116 @@
+"""A camera that pans over red things, and a detector of them, both in the probe node."""
+
+import itertools
+import time
+from collections import deque
+
+import cv2
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from harness import float_map, header, image
+from sensor_msgs.msg import Image
+from synthetic import red_boxes
+
+from ctx_priming_ros import boxes_to_likelihood
+from ctx_priming_ros.adapters import messages
+from ctx_priming_ros.detections import Detections
+from ctx_priming_ros.io.encodings import FrameDecoder
+from ctx_priming_ros.nodes.messages import detections_message, message_class
+from ctx_priming_ros.nodes.status import Status
+
+SIZE, SWING, STEP = (640, 360), 120, 8
+THINGS = np.array([[150, 40, 210, 80], [540, 250, 590, 310]])
+VISION, YOLO = map(message_class, messages.TYPES)
+
+
+def pixels_of(message):
+    frame = FrameDecoder().decode(message)
+    return frame.bgr(frame.size)
+
+
+def prior_on(boxes):
+    return float_map(boxes_to_likelihood(np.reshape(boxes, (-1, 4)), np.ones(len(boxes)), SIZE, (64, 36)))
+
+
+def find_red(canvas):
+    boxes, scores = red_boxes(canvas)
+    return Detections(boxes, scores, ["thing"] * len(scores), size=canvas.shape[1::-1])
+
+
+class Camera:
+    """It pans to and fro. A frame's `frame_id` is its number, which holds whatever the stamps do."""
+
+    def __init__(self, ros, stamps=None, priors=None):
+        self._stamps, self.truth = stamps or ros.stamps, []
+        self._images = ros.publisher("image")
+        self._priors = [(ros.publisher(topic), which) for topic, which in (priors or {}).items()]
+        noise = np.random.default_rng(0).integers(60, 160, (45, 95), np.uint8)
+        self._world = cv2.cvtColor(cv2.resize(noise, (SIZE[0] + SWING, SIZE[1])), cv2.COLOR_GRAY2BGR)
+        for x0, y0, x1, y1 in THINGS:
+            self._world[y0:y1, x0:x1] = (0, 0, 255)
+        self.priors_flow = True
+
+    def shoot(self):
+        left = abs(len(self.truth) * STEP % (2 * SWING) - SWING)
+        frame = image(self._world[:, left : left + SIZE[0]])
+        frame.header = header(next(self._stamps), str(len(self.truth)))
+        self.truth.append(THINGS - [left, 0, left, 0])
+        self._images.publish(frame)
+        for publisher, which in self._priors if self.priors_flow else []:
+            prior = prior_on(self.truth[-1][which])
+            prior.header = frame.header
+            publisher.publish(prior)
+
+    def error(self, message):
+        """How far, at worst, a box of this message is from a thing in its frame."""
+        boxes, truth = messages.read(message).boxes_xyxy, self.truth[number_of(message)]
+        return np.abs(boxes[:, None] - truth).max(2).min(1).max(initial=0)
+
+
+def number_of(message):
+    return int(message.header.frame_id)
+
+
+class Detector:
+    """It takes `seconds` over each canvas, one after another, and may lose every third."""
+
+    def __init__(self, ros, kind=VISION, find=find_red, seconds=0.0, lossy=False, edit=lambda message: None):
+        self._node, self._kind, self._find, self._edit = ros.node, kind, find, edit
+        self.seconds, self._fates = seconds, itertools.cycle([True, True, not lossy])
+        self.canvases, self.answered, self._work, self._free = [], [], deque(), 0.0
+        self.publisher = ros.publisher("focus/detections", kind)
+        self._subscription = ros.node.create_subscription(Image, "focus/image", self._take, 100)
+        self._timer = ros.node.create_timer(0.01, self._answer)
+
+    def _take(self, canvas):
+        self.canvases.append(canvas)
+        self._free = max(self._free, time.monotonic()) + self.seconds
+        if next(self._fates):
+            self._work.append((self._free, canvas))
+
+    def _answer(self):
+        while self._work and self._work[0][0] <= time.monotonic():
+            canvas = self._work.popleft()[1]
+            message = detections_message(self._find(pixels_of(canvas)), canvas.header, self._kind)
+            self._edit(message)
+            self.publisher.publish(message)
+            self.answered.append(number_of(canvas))
+
+    def stop(self):
+        self._node.destroy_timer(self._timer)
+        self._node.destroy_subscription(self._subscription)
+        self._node.destroy_publisher(self.publisher)
+
+
+def statuses(ros):
+    """`focus/status` by the frame's number."""
+    seen = {}
+    ros.node.create_subscription(
+        DiagnosticArray, "focus/status", lambda m: seen.update({number_of(m): Status.of(m)}), 100
+    )
+    return seen
+
+
+def complete(received):
+    """The messages that hold as many objects as there are things."""
+    return [message for message in received if len(message.detections) == len(THINGS)]
