@@ -7,7 +7,7 @@ import numpy as np
 
 from ctx_priming_ros.adapters import results
 from ctx_priming_ros.core import columns, stencils
-from ctx_priming_ros.core.boxes import as_detections
+from ctx_priming_ros.core.boxes import as_detections, between
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size
 
@@ -81,6 +81,8 @@ class Detections:
     def joined(cls, parts: Sequence["Detections"]) -> "Detections":
         """All of their objects, in order. What only some parts have is None for the others."""
         parts = [part for part in parts if len(part)] or [parts[-1] if parts else cls.empty()]
+        if len(parts) == 1:
+            return parts[0]
         counts, result = [len(part) for part in parts], parts[0].replace()
         for name in ("boxes_xyxy", "scores", "classes", *OPTIONAL):
             setattr(result, name, columns.joined([getattr(part, name) for part in parts], counts))
@@ -125,7 +127,7 @@ class Detections:
 
     def moved(self, scale: Any, offset: Any) -> "Detections":
         """With every point p at p * scale + offset. Both are (2,), or (N, 2) for each object its own."""
-        scale, offset = (np.broadcast_to(value, (len(self), 2)) for value in (scale, offset))
+        scale, offset = (np.zeros((len(self), 2)) + value for value in (scale, offset))
         boxes = (self.boxes_xyxy.reshape(-1, 2, 2) * scale[:, None] + offset[:, None]).reshape(-1, 4)
         points = {name: columns.moved(getattr(self, name), scale, offset) for name in POINTS}
         return self.replace(boxes_xyxy=boxes, **points)
@@ -135,9 +137,9 @@ class Detections:
 
         A rotated box whose upright box loses more than a tenth of a side is no longer rotated.
         """
-        limits = np.broadcast_to(limits_xyxy, (len(self), 4))
-        boxes = (
-            self.boxes_xyxy.reshape(-1, 2, 2).clip(limits[:, None, :2], limits[:, None, 2:]).reshape(-1, 4)
+        limits = np.zeros((len(self), 4)) + limits_xyxy
+        boxes = between(self.boxes_xyxy.reshape(-1, 2, 2), limits[:, None, :2], limits[:, None, 2:]).reshape(
+            -1, 4
         )
         result = self.replace(boxes_xyxy=boxes)
         if self.corners is not None:

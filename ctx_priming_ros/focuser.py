@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ctx_priming_ros.adapters.results import ask
@@ -102,7 +103,14 @@ class Focuser:
             tracker.now, self._pace, self.settings, self._auditor.widening, self.audit.recall is None
         )
         self._pace.send(plan.stamp, plan)
-        return View(plan.layout.render(frame.bgr(frame.size)), stamp, plan.layout, plan, tracker.now, tracker)
+        return View(
+            plan.layout.render(frame.bgr(frame.size), cv2.INTER_LINEAR),
+            stamp,
+            plan.layout,
+            plan,
+            tracker.now,
+            tracker,
+        )
 
     def resolve(self, view: View, answer: Any) -> Detections:
         """The objects in the view's frame: those in the detector's answer, and those carried."""
@@ -114,7 +122,9 @@ class Focuser:
         after = before.updated(look, partners, 1 - (1 - chances).prod(0), self._ids)
         if current and self._attention:
             self._pace.answer(plan.stamp, self._clock.now)
-            hit = np.isin(np.arange(len(before.state)), partners[look.found.scores >= SURE])
+            hit = (
+                np.bincount(partners[look.found.scores >= SURE] + 1, minlength=len(before.state) + 1)[1:] > 0
+            )
             self._attention.learn(
                 plan, before, hit, chances, after, self._clock.now - plan.stamp, self._pace.step
             )

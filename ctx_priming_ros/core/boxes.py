@@ -31,8 +31,14 @@ def clipped(boxes_xyxy: np.ndarray, size: Size) -> np.ndarray:
     return np.asarray(np.where(finite, boxes_xyxy, 0).clip(0, size * 2))
 
 
+def between(values: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
+    """np.clip, which before numpy 1.25 takes five times as long on a few values."""
+    return np.asarray(np.minimum(np.maximum(values, low), high))
+
+
 def areas(boxes_xyxy: np.ndarray) -> np.ndarray:
-    return np.asarray((boxes_xyxy[..., 2:] - boxes_xyxy[..., :2]).clip(0).prod(-1))
+    sides = np.maximum(boxes_xyxy[..., 2:] - boxes_xyxy[..., :2], 0)
+    return np.asarray(sides[..., 0] * sides[..., 1])
 
 
 def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:

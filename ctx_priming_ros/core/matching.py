@@ -11,7 +11,7 @@ FEW_PAIRS = 4000  # up to here, trying every pair is quicker than sorting
 def touching(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The pairs of xyxy boxes that overlap: an index into each set, and the area that they share."""
     if len(first) * len(second) <= FEW_PAIRS:
-        rows, columns = np.indices((len(first), len(second))).reshape(2, -1)
+        rows, columns = np.nonzero((first[:, :1] < second[:, 2]) & (first[:, 2:3] > second[:, 0]))
     else:  # only the boxes whose left edge lies within reach of each other
         order = np.argsort(second[:, 0])
         lefts, reach = second[order, 0], np.maximum.accumulate(second[order, 2])

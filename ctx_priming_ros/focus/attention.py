@@ -24,7 +24,7 @@ from ctx_priming_ros.focus.windows import Wants, Windows, chances_in
 MOST_TRACKS = 64  # the neediest, from which the windows are chosen
 STALE = 0.25  # seconds after which a region of a prior is shown again
 LED = 0.7  # the most of a fixed canvas that such regions take
-CHECK_EVERY = 4
+CHECK_EVERY = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,11 @@ class Attention:
         fitted = []
         if settings.full_frame_interval:
             interval = settings.full_frame_interval
-            piece = self.sweep.due(seen, now, pace.step, interval, room, bool(settings.canvas))
+            oldest = now + 1.5 * pace.step - interval
+            if settings.canvas:
+                piece = self.sweep.stalest(seen, oldest, interval, room)
+            else:
+                piece = self.sweep.next_piece(seen, oldest, pace.step, interval, room)
             fitted += [piece] if piece else []
         fitted += self._regions_due(waiting, room, settings)
         canvas = self._canvas(fitted, room, settings)
@@ -80,7 +84,7 @@ class Attention:
 
         self._count += 1
         check, check_tile = None, len(canvas.tiles)
-        if self._count % (2 if checking else CHECK_EVERY) == 0:
+        if self._count % (CHECK_EVERY // 2 if checking else CHECK_EVERY) == 0:
             check = SpotCheck.draw(self.unseen, _quarter(canvas.size), self._rng)
             check = check if canvas.add(check.region, check.zoom) else None
 

@@ -12,7 +12,7 @@ from ctx_priming_ros.focus.settings import Settings
 from ctx_priming_ros.focus.tracks import Tracks
 
 SURE = 0.5  # the score from which a detection counts as an object
-WIDEST, WIDER, NARROWER = 4.0, 1.2, 0.95
+WIDEST, WIDER, NARROWER = 1.0, 1.2, 0.95
 IOU = 0.5
 
 

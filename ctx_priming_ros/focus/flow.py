@@ -1,15 +1,18 @@
 """Optical flow: where boxes, and the view as a whole, went between two frames."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from ctx_priming_ros.core.boxes import between
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, size_of
 
 PIXELS = 160_000  # of the grey copy on which flow is computed
-WINDOW = 9
+WINDOW = 8
+GROW = 1.0
 LEVELS = 3
 STEPS = 6
 INSET = 0.22
@@ -35,9 +38,13 @@ class Glimpse:
 
     @staticmethod
     def of(frame: Frame, stamp: float) -> "Glimpse":
-        scale = min(np.sqrt(PIXELS / np.prod(frame.size)), 1)
-        small = max(round(frame.size[0] * scale), 1), max(round(frame.size[1] * scale), 1)
-        return Glimpse(stamp, frame.size, cv2.cvtColor(frame.bgr(small), cv2.COLOR_BGR2GRAY))
+        width, height = frame.size
+        scale = min(math.sqrt(PIXELS / (width * height)), 1)
+        small = max(round(width * scale), 1), max(round(height * scale), 1)
+        # Halving is the quickest way to shrink, and grey is quicker to shrink than colour.
+        first = (width // 2, height // 2) if 0.25 <= scale <= 0.62 and min(frame.size) > 1 else small
+        grey = cv2.cvtColor(frame.bgr(first), cv2.COLOR_BGR2GRAY)
+        return Glimpse(stamp, frame.size, cv2.resize(grey, small) if first > small else grey)
 
     def shows(self, other: "Glimpse") -> bool:
         return self.size == other.size and np.array_equal(self.grey, other.grey)
@@ -84,7 +91,7 @@ def follow(before: Glimpse, after: Glimpse, boxes_xyxy: np.ndarray, guess: np.nd
     moves, errors = moves[count:].reshape(spokes.shape), errors[count:].reshape(spokes.shape[:2])
     shift = _median(moves)
     apart = moves - shift[:, None]
-    growth = _median((apart * spokes).sum(2) / ((spokes**2).sum(2) + 1e-6)).clip(-0.2, 0.2)
+    growth = between(GROW * _median((apart * spokes).sum(2) / ((spokes**2).sum(2) + 1e-6)), -0.2, 0.2)
     rest = apart - growth[:, None, None] * spokes
     scatter = np.hypot(rest[..., 0], rest[..., 1]).mean(1)
     return Motion(shift / scale, 1 + growth, scatter / scale[0], _median(errors), pan / scale, view_mismatch)
@@ -104,4 +111,4 @@ def is_cut(before: Glimpse, after: Glimpse, motion: Motion) -> bool:
 
 def _levels(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
     x, y = points.astype(int).T
-    return np.asarray(grey[y.clip(0, len(grey) - 1), x.clip(0, grey.shape[1] - 1)], np.float32)
+    return np.asarray(grey[between(y, 0, len(grey) - 1), between(x, 0, grey.shape[1] - 1)], np.float32)

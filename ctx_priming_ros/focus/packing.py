@@ -24,7 +24,7 @@ class Layout:
     tiles: np.ndarray  # (N, 4) xyxy on the canvas
     fade: float = 0  # camera pixels of padding at a region's edge
 
-    def render(self, image: np.ndarray) -> np.ndarray:
+    def render(self, image: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
         """The canvas. Each tile's padding fades to grey, because detectors miss objects among hard seams."""
         if self.size == size_of(image) and self.regions.tolist() == self.tiles.tolist() == [
             [0, 0, *self.size]
@@ -37,11 +37,13 @@ class Layout:
             crop, tile, scale = image[y0:y1, x0:x1], canvas[v0:v1, u0:u1], (u1 - u0) / (x1 - x0)
             sharp = scale >= SHARP_ZOOM
             resized = (
-                cv2.resize(crop, size_of(tile), interpolation=cv2.INTER_CUBIC)
+                cv2.resize(crop, size_of(tile), interpolation=interpolation)
                 if sharp
                 else shrink(crop, size_of(tile))
             )
             tile[:] = resized.reshape(tile.shape)
+            if not self.fade:
+                continue
             width, turned = min(int(self.fade * scale), min(size_of(tile)) // 2), tile.swapaxes(0, 1)
             ramp = (np.arange(1, width + 1, dtype=np.float32) / (width + 1)).reshape(
                 -1, *[1] * (tile.ndim - 1)

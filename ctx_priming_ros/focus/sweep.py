@@ -3,13 +3,13 @@
 import math
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from ctx_priming_ros.core.grid import Size, fit
-from ctx_priming_ros.focus.canvas import GAP, Box
+from ctx_priming_ros.focus.canvas import Box
 
 CELLS = 32  # on the longer side. Pieces are whole cells, and overlap by one
-SHARE = 0.1  # of a fixed canvas's pixels that it takes at most, unless whole shrunk frames need more
 
 
 @lru_cache(maxsize=16)
@@ -20,16 +20,12 @@ def _pieces(size: Size, grid: Size, parts: int) -> tuple[list[tuple[slice, slice
         starts = np.unique(np.linspace(0, cells - length, parts).round().astype(int)).tolist()
         spans.append([slice(start, start + length) for start in starts])
     pieces = [(rows, columns) for rows in spans[1] for columns in spans[0]]
-    boxes = [
-        (
-            columns.start * size[0] // grid[0],
-            rows.start * size[1] // grid[1],
-            -(-columns.stop * size[0] // grid[0]),
-            -(-rows.stop * size[1] // grid[1]),
-        )
-        for rows, columns in pieces
-    ]
-    return pieces, boxes
+    return pieces, [_box(size, grid, *piece) for piece in pieces]
+
+
+def _box(size: Size, grid: Size, rows: slice, columns: slice) -> Box:
+    left, top = columns.start * size[0] // grid[0], rows.start * size[1] // grid[1]
+    return left, top, math.ceil(columns.stop * size[0] / grid[0]), math.ceil(rows.stop * size[1] / grid[1])
 
 
 class Sweep:
@@ -50,24 +46,34 @@ class Sweep:
         )
         return np.asarray((down[:, :, None] & across[:, None]).any(0))
 
-    def due(
-        self, seen: np.ndarray, now: float, step: float, interval: float, room: Size, fixed: bool
+    def stalest(
+        self, seen: np.ndarray, oldest: float, interval: float, canvas: Size
     ) -> tuple[Box, float] | None:
-        """The piece that must be shown now, and its zoom, if a look comes every `step` seconds.
+        """For a fixed canvas: what must be shown now, if any cell was last seen before `oldest`.
 
-        `room` is the largest canvas. The pieces are as many as leaves a look for each.
+        It comes with its zoom, which is that of the whole frame on this canvas.
         """
-        looks = interval / step - 1
-        whole = min(room[0] / self._size[0], room[1] / self._size[1], 1)
-        most = max(int(math.sqrt(max(looks, 0))), 1)
-        wanted = min(max(math.sqrt(SHARE * max(looks, 0)) * whole, whole), 1) if fixed else 1.0
-        parts = min(math.ceil(2.2 * wanted / whole), most) if fixed else min(most, CELLS // 4)
-        pieces, boxes = _pieces(self._size, self._grid, parts)
-        sides = np.max([(x1 - x0, y1 - y0) for x0, y0, x1, y1 in boxes], 0)
-        space = (np.array(room) - GAP) // 2 if fixed and parts > 2 else np.array(room)
-        self._zoom = max(min(*(space / sides), whole * parts if fixed else 1, 1), whole)
-        if (now - seen.min()) / step + len(pieces) < looks:
+        self._zoom = min(canvas[0] / self._size[0], canvas[1] / self._size[1], 1)
+        if seen.min() >= oldest:
             return None
-        oldest = np.array([seen[piece].min() for piece in pieces])
-        spare = looks - (now - np.sort(oldest)) / step - np.arange(len(pieces))
-        return (boxes[oldest.argmin()], self._zoom) if spare.min() < 0.5 else None
+        x, y, width, height = cv2.boundingRect((seen < oldest + interval / 2).astype(np.uint8))
+        rows, columns = (
+            slice(max(y - 1, 0), min(y + height + 1, self._grid[1])),
+            slice(max(x - 1, 0), min(x + width + 1, self._grid[0])),
+        )
+        return _box(self._size, self._grid, rows, columns), self._zoom
+
+    def next_piece(
+        self, seen: np.ndarray, oldest: float, step: float, interval: float, room: Size
+    ) -> tuple[Box, float] | None:
+        """Without a canvas: the piece that must be shown now for all to meet their deadlines, if any.
+
+        There is a look every `step` seconds, and a piece for each. They keep the camera's resolution
+        if they fit in `room`.
+        """
+        parts = min(max(int(math.sqrt(max(interval / step - 2, 0))), 1), CELLS // 4)
+        pieces, boxes = _pieces(self._size, self._grid, parts)
+        self._zoom = min(*(room / np.max([(x1 - x0, y1 - y0) for x0, y0, x1, y1 in boxes], 0)), 1)
+        stamps = np.array([seen[piece].min() for piece in pieces])
+        behind = np.sort(stamps) < oldest + step * np.arange(len(pieces))
+        return (boxes[stamps.argmin()], self._zoom) if behind.any() else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.core.boxes import areas, between
 from ctx_priming_ros.core.matching import best_pairs, touching
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.focus.acuity import box_sizes
@@ -36,7 +36,8 @@ FADE = 0.5
 CORRECT = 0.5
 HINT = 0.5
 TRACK, TPOW, EXPIRE, LOSTW = 1.0, 0.5, 0.3, 0.5
-LOST = 30.0
+LOST = 45.0
+BLEND = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class Tracks:
 
     def weights(self) -> np.ndarray:
         """How much each counts as an object, from 0 to 1."""
-        return np.asarray(np.minimum(self.state["score"] / 0.6, 1).clip(0) ** 2 * (self.state["hits"] > 0))
+        return np.asarray(between(self.state["score"] / 0.6, 0, 1) ** 2 * (self.state["hits"] > 0))
 
     def needs(self, carry: float, step: float) -> np.ndarray:
         """What a look at each is worth, if the next chance comes in `step` seconds."""
@@ -71,7 +72,7 @@ class Tracks:
         wrong = 1 - np.exp(-state["doubt"]) + LOSTW * (1 - state["belief"])
         expiring = np.minimum((now - state["seen"] + step) / (carry + step), 1) ** 4
         need = wrong * ((now - state["looked"]) / 0.3) ** TPOW + EXPIRE * expiring
-        return np.asarray(TRACK * need * np.clip(state["score"] / 0.6, 0.1, 1) * state["belief"])
+        return np.asarray(TRACK * need * between(state["score"] / 0.6, 0.1, 1) * state["belief"])
 
     def moved(self, glimpse: Glimpse, motion: Motion) -> "Tracks":
         seconds, boxes, state = glimpse.stamp - self.glimpse.stamp, self.found.boxes_xyxy, self.state.copy()
@@ -120,6 +121,18 @@ class Tracks:
         state["looked"], state["belief"] = now, 1
         state["doubt"] = np.where(whole, 0, np.where(state["hits"] > 0, 0.5 * state["doubt"], HINT))
         found = look.found
+        if BLEND and known.any():
+            old = found.boxes_xyxy.copy()
+            old[known] = self.found.boxes_xyxy[partners[known]]
+            doubt = np.full(len(old), 9.0)
+            doubt[known] = self.state["doubt"][partners[known]] + 9 * (
+                self.state["hits"][partners[known]] == 0
+            )
+            blur = BLEND * (1 - between(scores, 0, 1)) ** 2
+            new = found.boxes_xyxy + (whole * blur / (blur + doubt + 0.05))[:, None] * (
+                old - found.boxes_xyxy
+            )
+            found = found.replace(boxes_xyxy=new)
         if not whole.all():
             order = np.argsort(~(known & ~whole), kind="stable")
             mended, rest = np.split(order, [(known & ~whole).sum()])

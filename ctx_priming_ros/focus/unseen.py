@@ -1,8 +1,11 @@
 """Where objects that nobody has seen yet may be: for each size of object, a map of the view."""
 
+import math
+
 import cv2
 import numpy as np
 
+from ctx_priming_ros.core.boxes import between
 from ctx_priming_ros.core.grid import Size, fit
 from ctx_priming_ros.focus.acuity import Acuity, box_sizes
 from ctx_priming_ros.focus.windows import Wants
@@ -20,6 +23,8 @@ POWER = 0.5
 STILL, CHANGE = 0.2, 8.0
 GAMMA = 0.5
 FOUND = 1.0
+REL = 1.0
+FLAT = 0.4
 
 
 class Unseen:
@@ -56,26 +61,22 @@ class Unseen:
         self.waiting += seconds * np.minimum(STILL + change / CHANGE, 1)
         np.minimum(self.waiting, LONGEST, out=self.waiting)
 
-    def spread(self, boxes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Each box's weight, spread over the places and sizes near its own."""
+    def learn(self, boxes: np.ndarray, weights: np.ndarray, new: np.ndarray, seconds: float) -> None:
+        """From the tracks of one answer, each spread over the places and sizes near its own."""
         sizes = box_sizes(boxes)[:, None]
-        bands = np.maximum(1 - np.abs(np.log2(sizes.clip(SMALLEST, self.sizes[-1]) / self.sizes)) / 1.2, 0)
+        octaves = np.abs(np.log2(between(sizes, SMALLEST, self.sizes[-1]) / self.sizes))
         bells = []
         for axis in (0, 1):
             middles = (boxes[:, axis, None] + boxes[:, axis + 2, None]) / 2
-            width = SPREAD * sizes * (1, 0.4)[axis] + SPREAD_CELLS * self._cell[axis] * (1, 0.6)[axis]
+            width = SPREAD * sizes * (1, FLAT)[axis] + SPREAD_CELLS * self._cell[axis] * (1, 0.6)[axis]
             bell = 1 / (1 + ((self.centres[axis] - middles) / width) ** 2) ** 2
             bells.append(bell / bell.sum(1, keepdims=True))
-        by_row = (bands * weights[:, None])[:, :, None] * bells[1][:, None]
-        total = by_row.reshape(len(boxes), len(self.sizes) * self.grid[1]).T @ bells[0]
-        return total.reshape(self.waiting.shape).astype(np.float32)
-
-    def learn(self, boxes: np.ndarray, weights: np.ndarray, new: np.ndarray, seconds: float) -> None:
-        kept = np.exp(-seconds / MEMORY)
-        self._arrivals *= kept
+        amounts = weights * np.array([np.where(new, FOUND, PRESENT * seconds), np.full(len(new), NEAR)])
+        by_band = amounts[:, None] * np.maximum(1 - octaves / 1.2, 0).T
+        arrived, self._near = ((by_band[:, :, None] * bells[1].T) @ bells[0]).astype(np.float32)
+        kept = math.exp(-seconds / MEMORY)
+        self._arrivals = kept * self._arrivals + arrived
         self._seconds = kept * self._seconds + seconds
-        self._arrivals += self.spread(boxes, weights * np.where(new, FOUND, PRESENT * seconds))
-        self._near = self.spread(boxes, NEAR * weights)
 
     def shown(self, regions: np.ndarray, zooms: np.ndarray, acuity: Acuity) -> np.ndarray:
         """The chance that these tiles show the detector an object of each size at each place."""
@@ -83,8 +84,8 @@ class Unseen:
             (low >= regions[:, axis, None, None]) & (high <= regions[:, axis + 2, None, None])
             for axis, (low, high) in enumerate(self._spans)
         )
-        chances = acuity.chance(zooms[:, None] * self.sizes) / acuity.chance(self.sizes).clip(0.05)
-        chances = chances.clip(0, 0.95).astype(np.float32)
+        chances = acuity.chance(zooms[:, None] * self.sizes) / acuity.chance(self.sizes) ** REL
+        chances = np.minimum(chances, 0.95).astype(np.float32)
         return np.asarray(1 - (1 - (down * chances[..., None])[..., None] * across[:, :, None]).prod(0))
 
     def looked(self, shown: np.ndarray, seconds_ago: float) -> None:
