@@ -4,6 +4,7 @@ import itertools
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -29,6 +30,8 @@ from ctx_priming_ros.focus.tracks import Tracks
 from ctx_priming_ros.focus.unseen import change_between
 from ctx_priming_ros.guide import Guide
 from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.learning.album import Album
+from ctx_priming_ros.learning.live import LiveRule
 from ctx_priming_ros.prior.rule_set import RuleSet
 
 REMEMBERED = 0.5  # seconds beyond `carry` for which a track keeps its id, and its claim to a look
@@ -44,6 +47,7 @@ class View:
     _plan: Plan = field(repr=False)
     _tracks: Tracks = field(repr=False)
     _tracker: Tracker = field(repr=False)
+    _picture: np.ndarray | None = field(repr=False)
 
     @property
     def idle(self) -> bool:
@@ -79,6 +83,7 @@ class Focuser:
         self._tracker: Tracker | None = None
         self._attention: Attention | None = None
         self._planned = False
+        self._live, self.album = LiveRule(self.settings.learn_from, None, backend), Album()
 
     def detect(
         self, detector: Callable[[np.ndarray], Any], frame: np.ndarray | Frame, stamp: float
@@ -103,6 +108,8 @@ class Focuser:
             tracker.now, self._pace, self.settings, self._auditor.widening, self.audit.recall is None
         )
         self._pace.send(plan.stamp, plan)
+        picture = self.album.picture(frame, plan.stamp)
+        self._live.update(frame, tracker.now, attention.unseen, plan.layout.size[0] * plan.layout.size[1])
         return View(
             plan.layout.render(frame.bgr(frame.size), cv2.INTER_LINEAR),
             stamp,
@@ -110,6 +117,7 @@ class Focuser:
             plan,
             tracker.now,
             tracker,
+            picture,
         )
 
     def resolve(self, view: View, answer: Any) -> Detections:
@@ -130,6 +138,11 @@ class Focuser:
             )
             self._auditor.examine(plan, seen, before, self._acuity, self.settings)
             tracker.settle(after)
+            if view._picture is not None:
+                unseen = self._attention.unseen
+                self.album.add(
+                    view._picture, plan.stamp, after.output(self.settings.carry), unseen.sizes, unseen.waiting
+                )
         return after.output(self.settings.carry)
 
     def track(self, frame: np.ndarray | Frame, stamp: float) -> Detections:
@@ -162,6 +175,16 @@ class Focuser:
         rates = self._attention.unseen.rates().sum(0)
         return np.asarray(1 - np.exp(-rates * (rates.size / 10)), np.float32)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write what has been learned as an ordinary rules file. It takes a second or two for each class.
+
+        This alone may be called from another thread, while frames go on.
+        """
+        from ctx_priming_ros.learning import lessons  # it loads scikit-learn, which frames do not need
+
+        rules_file.check_output(Path(path).expanduser())
+        rules_file.save(lessons.rules_from(self.album.pages, self.rules, self.settings.seed), path)
+
     def _advance(self, frame: Frame, stamp: float) -> tuple[Tracker, Attention]:
         tracker, attention = self._tracker, self._attention
         glimpse = Glimpse.of(frame, 0.0)
@@ -176,7 +199,12 @@ class Focuser:
         follows = self._clock.tick(stamp)
         glimpse = replace(glimpse, stamp=self._clock.now)
         if not attention or attention.size != frame.size:
-            follows, attention = False, Attention(frame.size, glimpse.stamp, self._acuity, self._rng)
+            follows, attention = (
+                False,
+                Attention(
+                    frame.size, glimpse.stamp, self._acuity, self._rng, "position" in self.settings.learn_from
+                ),
+            )
         if tracker and follows:
             last = tracker.now.glimpse
             motion = tracker.advance(
@@ -191,6 +219,7 @@ class Focuser:
             attention.unseen.forget()
             self._pace.forget()
             self._guide.forget()
+            self._live.forget()
         self._tracker, self._attention = tracker, attention
         return tracker, attention
 

@@ -46,9 +46,11 @@ class Plan:
 class Attention:
     """For frames of one size."""
 
-    def __init__(self, size: Size, now: float, acuity: Acuity, rng: np.random.Generator) -> None:
+    def __init__(
+        self, size: Size, now: float, acuity: Acuity, rng: np.random.Generator, by_position: bool
+    ) -> None:
         self.size, self._acuity, self._rng = size, acuity, rng
-        self.unseen, self.sweep, self.leads = Unseen(size), Sweep(size, now), Leads()
+        self.unseen, self.sweep, self.leads = Unseen(size, by_position), Sweep(size, now), Leads()
         self._allowance, self._count = Allowance(), 0
         self._promised: np.ndarray | float = 0.0
 

@@ -10,6 +10,7 @@ from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS, as_canvas
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 
 LIVE = "live"  # in place of a rule set's name: start with no rules
+SOURCES = ("position", "found", "context", "appearance")  # from which new objects are predicted
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Settings:
     thickness: int = DEFAULT_THICKNESS  # as in `Prior.detect`
     smoothing: float = 0.0  # seconds over which a prior fades
     seed: int = 0
+    learn_from: tuple[str, ...] = ("position", "found")  # some of SOURCES
 
     def __post_init__(self) -> None:
         for name in ("recall", "budget"):
@@ -31,5 +33,9 @@ class Settings:
         for name in ("carry", "full_frame_interval", "thickness", "smoothing", "seed"):
             if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) < math.inf:
                 raise PrimingError(f"{name} must be a number, 0 or more, not {value!r}")
+        if isinstance(self.learn_from, str) or not {*self.learn_from} <= {*SOURCES}:
+            raise PrimingError(
+                f"learn_from is a list of some of {', '.join(SOURCES)}, not {self.learn_from!r}"
+            )
         if self.canvas is not None:
             object.__setattr__(self, "canvas", as_canvas(self.canvas))

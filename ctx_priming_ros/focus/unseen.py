@@ -28,7 +28,7 @@ FLAT = 0.4
 
 
 class Unseen:
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: Size, by_position: bool) -> None:
         self.size, self.grid = size, fit(size, CELLS)
         self.sizes = SMALLEST * 2.0 ** np.arange(max(int(np.log2(min(size) / SMALLEST)), 0) + 1)
         self._cell = np.divide(size, self.grid)
@@ -48,6 +48,9 @@ class Unseen:
         self._pan = np.zeros(2)
         self.promised: np.ndarray | float = 0.0
         self.widening = 1.0
+        self.odds: np.ndarray | float = 1.0
+        self._counts = np.zeros((2, *shape), np.float32)
+        self._by_position = by_position
 
     def advance(self, seconds: float, pan: np.ndarray, change: np.ndarray) -> None:
         self._pan += pan / self._cell
@@ -74,6 +77,8 @@ class Unseen:
         amounts = weights * np.array([np.where(new, FOUND, PRESENT * seconds), np.full(len(new), NEAR)])
         by_band = amounts[:, None] * np.maximum(1 - octaves / 1.2, 0).T
         arrived, self._near = ((by_band[:, :, None] * bells[1].T) @ bells[0]).astype(np.float32)
+        columns, rows = ((boxes[new, :2] + boxes[new, 2:]) / 2 // self._cell).astype(int).T
+        np.add.at(self._counts[0], (octaves[new].argmin(1), rows, columns), weights[new])
         kept = math.exp(-seconds / MEMORY)
         self._arrivals = kept * self._arrivals + arrived
         self._seconds = kept * self._seconds + seconds
@@ -89,7 +94,14 @@ class Unseen:
         return np.asarray(1 - (1 - (down * chances[..., None])[..., None] * across[:, :, None]).prod(0))
 
     def looked(self, shown: np.ndarray, seconds_ago: float) -> None:
-        self.waiting -= shown * np.maximum(self.waiting - seconds_ago, 0)
+        cleared = shown * np.maximum(self.waiting - seconds_ago, 0)
+        self.waiting -= cleared
+        self._counts[1] += cleared * self._usual()
+
+    def take_counts(self) -> np.ndarray:
+        """The new objects since the last call, and how many were expected in what the detector saw."""
+        counts, self._counts = self._counts, np.zeros_like(self._counts)
+        return counts
 
     def waited(self, waiting: np.ndarray, region: tuple[int, int, int, int], size: float) -> float:
         """The seconds for which the middle of a region has waited, for objects of this size."""
@@ -102,17 +114,19 @@ class Unseen:
     def forget(self) -> None:
         """The view has changed at a stroke. What was learned of it still counts for a little."""
         self.waiting[:] = LONGEST
-        self._near[:] = 0
+        self._near[:], self._counts[:], self.odds = 0, 0, 1.0
         self._arrivals *= 0.3 / self._seconds
         self._seconds = 1.0
 
+    def _usual(self) -> np.ndarray:
+        anywhere = np.full_like(self.waiting, self.widening * FLOOR / self.waiting.size)
+        if not self._by_position:
+            return anywhere + self.promised
+        return anywhere + self.promised + self._arrivals / self._seconds + self._near
+
     def rates(self) -> np.ndarray:
-        return (
-            self._arrivals / self._seconds
-            + self._near
-            + self.promised
-            + np.float32(self.widening * FLOOR / self.waiting.size)
-        )
+        """New objects a second."""
+        return self._usual() * self.odds
 
     def guesses(self, waiting: np.ndarray, rng: np.random.Generator, acuity: Acuity) -> Wants:
         """Objects that may be there, drawn evenly from the maps."""
