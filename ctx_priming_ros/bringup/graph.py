@@ -25,6 +25,7 @@ from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 
 PACKAGE = "ctx_priming_ros"
 CHANGES_VARIABLE = "CTX_PRIMING_CHANGES"  # the file in which a node keeps what was set while it ran
+COULD_NOT_START, FAILED = 1, 2  # a node's exit statuses; Python also gives 1 for a failed import
 Nodes = dict[str, dict[str, Any]]  # each node's parameters
 
 log = logging.getLogger(PACKAGE)
@@ -55,8 +56,8 @@ class Process:
         return command
 
     def restarts(self, status: int, first_run: bool) -> bool:
-        """A node exits with 1 when it cannot start. If it never has, trying again would not help."""
-        return self.respawn and not (first_run and status == 1)
+        """If a node never could start, trying again would not help."""
+        return self.respawn and not (first_run and status == COULD_NOT_START)
 
 
 def _layers(arguments: Mapping[str, str], inherited: Sequence[Any]) -> list[Layer]:

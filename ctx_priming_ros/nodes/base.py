@@ -1,11 +1,11 @@
 """What every node shares: parameters, topics, the watchdog, and a clean start and end."""
 
 import ctypes
-import faulthandler
 import math
 import signal
 import sys
 import time
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from functools import partial
@@ -17,22 +17,23 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
-from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
 
+from ctx_priming_ros.bringup.graph import COULD_NOT_START, FAILED
 from ctx_priming_ros.bringup.options import checked
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.nodes import parameters
+from ctx_priming_ros.nodes import changes, hang_guard, parameters
 from ctx_priming_ros.nodes.health import Health
 from ctx_priming_ros.nodes.messages import stamp_of
 from ctx_priming_ros.nodes.pairing import Pairer
 from ctx_priming_ros.nodes.parameters import Options
+from ctx_priming_ros.nodes.sim_time import LazyClockNode
 from ctx_priming_ros.nodes.topics import ALL_OVERRIDES, Input
 
 TICK = 0.5  # seconds between looks at the graph; every second one publishes diagnostics
 START_UP = 4.0  # seconds for the other nodes to start and be discovered, before any warning
-HUNG = 20.0  # seconds without a turn of the executor, after which the node ends itself
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 STEADY = Clock(clock_type=ClockType.STEADY_TIME)
 FRAME_INFO = "frame_info"  # each frame's size, for the nodes that do not take its pixels
@@ -45,11 +46,14 @@ class Wanted(NamedTuple):
     optional: bool = False  # its silence is no fault
 
 
-class PrimingNode(Node, Generic[Options]):
+class PrimingNode(LazyClockNode, Generic[Options]):
     """A subclass says which topics it wants for its current options, and this keeps them so."""
 
     def __init__(self, name: str, kind: type[Options]) -> None:
-        super().__init__(name)
+        kept = changes.kept()
+        super().__init__(name, parameter_overrides=[Parameter(key, value=kept[key]) for key in kept])
+        if kept:
+            self.get_logger().info(f"started again, keeping the changes made since the launch: {kept}")
         self.options = parameters.declare(self, kind)
         self.health = Health(self)
         self.inputs: dict[str, Input] = {}
@@ -75,6 +79,10 @@ class PrimingNode(Node, Generic[Options]):
     def idle_reason(self) -> str:
         """Why nothing is meant to come out, if so."""
         return "" if self.options.enabled else "disabled"
+
+    def root_problem(self) -> str:
+        """What is wrong that would explain any other symptom, and so is named first."""
+        return ""
 
     def other_problem(self) -> str:
         """What is wrong although output flows."""
@@ -114,12 +122,17 @@ class PrimingNode(Node, Generic[Options]):
             values = {p.name: checked(known[p.name], p.value) for p in updates if p.name in known}
             if values:
                 options = replace(self.options, **values)
-                self.configure(options, set(values))
+                with hang_guard.paused():
+                    self.configure(options, set(values))
                 self.options, self._next_turn = options, -math.inf
                 self._rewire()
         except PrimingError as error:
             self.get_logger().warning(f"refused, and nothing changed: {error}")
             return SetParametersResult(successful=False, reason=str(error))
+        try:
+            changes.keep(values | {p.name: p.value for p in updates if p.name == "use_sim_time"})
+        except PrimingError as error:
+            self.get_logger().warning(f"changed, but a restart would undo it: {error}")
         return SetParametersResult(successful=True)
 
     def _rewire(self) -> None:
@@ -163,6 +176,8 @@ class PrimingNode(Node, Generic[Options]):
             self.health.report(problem, idle_reason or "ok", received, self.details())
 
     def _problem(self) -> str:
+        if problem := self.root_problem():
+            return problem
         rate = getattr(self.options, "max_rate", 0)
         since = time.monotonic() - self.options.patience - (1 / rate if rate else 0)
         if max(self.health.last_output, self._awake_since) > since:
@@ -196,9 +211,22 @@ def _reuse_frame_buffers() -> None:
         mallopt(M_TRIM_THRESHOLD, 64 << 20)
 
 
-def _postpone_death() -> None:
-    """Fast DDS can loop for ever in a read, with the GIL held. faulthandler's thread does not need it."""
-    faulthandler.dump_traceback_later(HUNG, exit=True)
+def _run(node: PrimingNode[Any], signals: list[int]) -> int:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    hang_guard.start()
+    try:
+        while not signals:
+            executor.spin_once()  # returns at the next tick at the latest
+        node.finish()
+    except PrimingError as error:
+        node.get_logger().fatal(str(error))
+        return FAILED
+    except Exception:
+        node.get_logger().fatal(traceback.format_exc())
+        return FAILED
+    node.destroy_node()
+    return 0
 
 
 def spin(make: Callable[[], PrimingNode[Any]]) -> int:
@@ -210,20 +238,17 @@ def spin(make: Callable[[], PrimingNode[Any]]) -> int:
     _reuse_frame_buffers()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node, executor = make(), SingleThreadedExecutor()
+        node = make()
         node.start()
-        node.create_timer(2 * TICK, _postpone_death, clock=STEADY)
-        _postpone_death()
-        executor.add_node(node)
-        while not signals:
-            executor.spin_once()  # returns at the next tick at the latest
-        node.finish()
-        node.destroy_node()
+        return _run(node, signals)
     except PrimingError as error:
-        get_logger("ctx_priming_ros").fatal(str(error))
-        return 1
+        logger = get_logger("ctx_priming_ros")
+        logger.fatal(str(error))
+        if kept := changes.kept():
+            logger.warning(f"the next start goes without the changes made since the launch: {kept}")
+            changes.forget()
+        return COULD_NOT_START
     finally:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
-    return 0

@@ -46,7 +46,7 @@ class RuledNode(PrimingNode[Options]):
     def adopt(self, options: Options, rules: RuleSet, changed: set[str]) -> None:
         """As `configure`, with the rules that go with the options."""
 
-    def other_problem(self) -> str:
+    def root_problem(self) -> str:
         if self._upstream_hash in ("", self.rules_hash):
             return ""
         return "the likelihood node runs other rules than this one; set `rules` on every node"
