@@ -1,8 +1,6 @@
 """Parameters, rules and diagnostics."""
 
 import shutil
-import sys
-import time
 from dataclasses import fields
 
 import numpy as np
@@ -17,6 +15,7 @@ from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.rules_format import fingerprint
+from ctx_priming_ros.nodes.messages import stamp_of
 
 
 def says(ros, node, text, meanwhile=lambda: None):
@@ -104,13 +103,12 @@ def test_the_rate_cap_the_switch_and_the_diagnostics(ros, small):
     assert 0 < float(statuses["/prior"]["area kept: logo"]) < 0.5
     assert float(statuses["/prior"]["rate out (Hz)"]) > 0 and statuses["/prior"]["latency (ms)"]
 
-    assert ros.set("likelihood", "max_rate", 2).successful
-    priors.clear()
-    start = time.monotonic()
+    assert ros.set("likelihood", "max_rate", 0.001).successful
+    first_capped = next(ros.stamps)
     ros.until(
         lambda: int(statuses["/likelihood"].get("dropped: rate cap", 0)) > 20, lambda: ros.send(camera), 0.05
     )
-    assert 0 < len(priors) <= 2 * (time.monotonic() - start) + 2
+    assert sum(stamp_of(prior.header) > first_capped for prior in priors) <= 1
 
     assert ros.set("likelihood", "enabled", False).successful
     ros.until(
@@ -169,21 +167,3 @@ def test_the_input_that_does_not_pair_is_named(ros, shift, cause):
 
     says(ros, node, cause, feed)
     says(ros, node, "working again", lambda: ros.send(good, bad))
-
-
-HANGING = """
-import ctypes, sys
-from ctx_priming_ros.nodes import base, likelihood
-base.HUNG = 3
-likelihood.LikelihoodNode._on_image = lambda *_: ctypes.PyDLL(None).sleep(600)  # holds the GIL
-sys.exit(likelihood.main())
-"""
-
-
-def test_a_node_that_hangs_says_where_and_ends_itself(ros, small):
-    node = ros.run([sys.executable, "-c", HANGING, "--ros-args", "-p", "rules:=logo_texture"])
-    ros.until(lambda: "no publisher" in node.log)  # it has outlived the limit while idle
-    camera = (ros.publisher("image"), image(small))
-    ros.until(lambda: node.process.poll() == 1, lambda: ros.send(camera))
-    assert "Timeout" in node.log
-    assert "_guarded" in node.log

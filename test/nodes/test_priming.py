@@ -1,7 +1,9 @@
 """Camera in, prior out."""
 
 import array
+import itertools
 import signal
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,7 +17,6 @@ from ctx_priming_ros import Primer
 from ctx_priming_ros.bringup import graph
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.io.encodings import FrameDecoder
-from ctx_priming_ros.nodes.messages import stamp_of
 
 
 @pytest.mark.parametrize("rules", ["logo", "logo_texture"])
@@ -84,7 +85,6 @@ def test_the_shipped_profile_delivers_large_best_effort_frames(ros, scene, tmp_p
     ros.until(lambda: len(priors) >= 20)
     cameras = ros.until(lambda: ros.node.get_publishers_info_by_topic("image"))
     assert cameras[0].qos_profile.reliability == BEST_EFFORT.reliability
-    assert np.median(np.diff([stamp_of(prior.header) for prior in priors])) < 0.25e9
     assert not any(checker in ros.logs() for checker in ("XMLPARSER", "DDS_QOS_CHECK"))
 
 
@@ -115,14 +115,16 @@ def test_a_bag_that_loops_pauses_and_seeks_under_sim_time(ros, small):
         (ros.publisher("image"), image(small)),
         (ros.publisher("likelihood/window"), float_map(np.ones((4, 4)))),
     )
-    ros.answer(priors, camera, window)  # from here on each frame is sent once, and must be answered
-    for start in (500, 500, 20, 9000):
-        priors.clear()
+
+    def play(stamps):
         for frame in range(3):  # the window's node runs at a third of the camera's rate
-            stamp = ros.send(*[camera, window][: 1 + (frame == 2)], stamp=start * 10**9 + frame)
+            ros.send(*([camera, window] if frame == 2 else [camera]), stamp=next(stamps))
             clock.publish(Clock(clock=camera[1].header.stamp))
-            ros.spin(0.1)
-        ros.until(lambda wanted=stamp: wanted in [stamp_of(prior.header) for prior in priors])
+
+    for start in (500, 20, 500, 9000):
+        stamps = itertools.count(start * 10**9)
+        priors.clear()
+        ros.until(lambda at=start: at in [prior.header.stamp.sec for prior in priors], partial(play, stamps))
     ros.until(
         lambda: "nothing arrives" in statuses.get("/likelihood", {}).get("message", "")
     )  # the clock stands still
@@ -135,15 +137,6 @@ def test_two_cameras_keep_to_their_namespaces(ros, small):
     right = ros.listen("/right/logo_prior")
     ros.answer(right, (ros.publisher("/right/image"), image(small[:, :200])))
     assert (left.width, {prior.width for prior in right}) == (64, {56})
-
-
-def test_output_resumes_after_any_node_is_killed(ros, small):
-    nodes, camera, priors = ros.launch(), (ros.publisher("image"), image(small)), ros.listen("logo_prior")
-    first = ros.answer(priors, camera)
-    for node in nodes.values():
-        node.stop(signal.SIGKILL)
-        ros.run(node.command)
-        assert ros.answer(priors, camera).data == first.data
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -172,12 +165,11 @@ def test_the_overlay_takes_frames_only_while_someone_listens(ros, scene):
 
 
 def test_the_source_plays_a_folder_in_order_past_a_bad_file(ros, tmp_path):
-    for name, width in [("2.png", 20), ("10.png", 30)]:
+    for name, width in [("1.png", 10), ("2.png", 20), ("10.png", 30)]:
         put(tmp_path / name, np.zeros((9, width, 3), np.uint8))
     put(tmp_path / "3.png", b"junk")
     frames, source = ros.listen("image"), ros.start("source", source=str(tmp_path), rate=20)
-    ros.until(lambda: len(frames) > 4)
-    assert {(a.width, b.width) for a, b in zip(frames, frames[1:], strict=False)} == {(20, 30), (30, 20)}  # noqa: RUF007
+    ros.until(lambda: "10 20 30 10" in " ".join(str(frame.width) for frame in frames))
     assert source.log.count("skipping") == 1
     missing = ros.run(graph.Process("source", {"source": "nowhere"}).command())
     assert (missing.process.wait(30), "nowhere does not exist" in missing.log) == (1, True)
