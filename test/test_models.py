@@ -1,5 +1,6 @@
 """load_model reads each exporter's form with either runtime, and refuses the rest by name."""
 
+import pickle
 import subprocess
 import sys
 
@@ -67,6 +68,11 @@ def test_a_words_core_grows_to_its_box(tmp_path, backend):
     growth = 1.6 * 900 / 200
     assert found.classes.tolist() == ["text"]
     assert found.boxes_xyxy[0] == pytest.approx([50 - growth, 40 - growth, 140 + growth, 50 + growth])
+
+
+def test_a_model_can_go_to_another_process(tmp_path):
+    copy = pickle.loads(pickle.dumps(load_model(detector(tmp_path / "x.onnx"), classes="blue")))
+    assert copy(picture((320, 192), SQUARES)[0]).classes.tolist() == ["blue"]
 
 
 def test_one_class_is_not_taken_for_the_rows_left_by_nms(tmp_path):

@@ -51,14 +51,27 @@ def _canvas(file: OnnxFile) -> Size | None:
 class Model:
     """A BGR image in, `Detections` out. An image is shrunk to fit a fixed input, and never enlarged."""
 
-    def __init__(self, path: Path, file: OnnxFile, backend: str, threads: int) -> None:
-        self.path = path
-        self.canvas = _canvas(file)  # the input's width and height, or None if they are free
-        self._channels = file.inputs[0].shape[1] or 3
-        self._runner, self.runtime = runtimes.start(path, file, backend, threads)
-        self._form = self._recognise(file)
-        self.family, self.min_score = self._form.name, MIN_SCORE
-        self.choose(None, None)
+    def __init__(
+        self, path: Path, names: Names, classes: Classes, threads: int, min_score: float, backend: str
+    ) -> None:
+        self._arguments = (path, names, classes, threads, min_score, backend)
+        self.path, self.min_score, file = path, min_score, _read(path)
+        try:
+            self.canvas = _canvas(file)  # the input's width and height, or None if they are free
+            self._channels = file.inputs[0].shape[1] or 3
+            self._runner, self.runtime = runtimes.start(path, file, backend, threads)
+            self._form = self._recognise(file)
+        except PrimingError as error:
+            inputs, outputs = (", ".join(map(str, ports)) for ports in (file.inputs, file.outputs))
+            raise PrimingError(f"{str(error).rstrip('. ')}. Input: {inputs}. Output: {outputs}") from error
+        self.family, self.names = self._form.name, names_for(self._form, names)
+        self._wanted = numbers_of(self.names, classes)
+        self._labels = np.array(self.names, str)
+        self._groups = np.unique(self._labels, return_inverse=True)[1]  # one name is one class
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[object, ...]]:
+        """A copy, as in another process, opens the file again."""
+        return Model, self._arguments
 
     def _run(self, blob: np.ndarray) -> Outputs:
         return [np.asarray(output, np.float32) for output in self._runner(blob)]
@@ -66,17 +79,12 @@ class Model:
     def _recognise(self, file: OnnxFile) -> Form:
         size = self.canvas or TRIAL_SIZE
         trial = Trial(file, size, self._run(np.full((1, self._channels, *size[::-1]), 0.5, np.float32)))
-        for family in FAMILIES:
-            if form := family.recognised(trial):
-                return form
+        if trial.outputs and all(output.shape[:1] == (1,) for output in trial.outputs):
+            for family in FAMILIES:
+                if form := family.recognised(trial):
+                    return form
         shapes = " and ".join(str(output.shape) for output in trial.outputs)
         raise PrimingError(f"for a {size[0]}x{size[1]} image it gives {shapes}, unlike {KNOWN}")
-
-    def choose(self, names: Names, classes: Classes) -> None:
-        self.names = names_for(self._form, names)
-        self._wanted = numbers_of(self.names, classes)
-        self._labels = np.array(self.names, str)
-        self._groups = np.unique(self._labels, return_inverse=True)[1]  # one name is one class
 
     def _blob(self, image: np.ndarray) -> np.ndarray:
         planes = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)] if self._channels == 1 else cv2.split(image)
@@ -134,14 +142,7 @@ def load_model(
         raise PrimingError(f"backend must be one of {', '.join(runtimes.BACKENDS)}, not {backend!r}")
     if not 0 <= min_score <= 1 or threads < 0:
         raise PrimingError(f"expected min_score from 0 to 1 and threads from 0, got {min_score}, {threads}")
-    path, ports = Path(path).expanduser(), ""
     try:
-        file = _read(path)
-        ports = f" Input: {', '.join(map(str, file.inputs))}. Output: {', '.join(map(str, file.outputs))}."
-        model = Model(path, file, backend, threads)
-        ports = ""
-        model.choose(names, classes)
+        return Model(Path(path).expanduser(), names, classes, threads, min_score, backend)
     except PrimingError as error:
-        raise PrimingError(f"{path}: {str(error).rstrip('. ')}.{ports}") from error
-    model.min_score = min_score
-    return model
+        raise PrimingError(f"{path}: {error}") from error

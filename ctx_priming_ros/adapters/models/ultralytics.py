@@ -97,7 +97,7 @@ class Head:
 
 
 def _head(trial: Trial) -> Head | None:
-    masked = len(trial.outputs) == 2 and trial.outputs[1].ndim == 4
+    masked = len(trial.outputs) == 2 and trial.outputs[1].ndim == 4 and trial.outputs[1].size
     task, points = trial.file.metadata.get("task"), stated(trial.file, "kpt_shape")
     if masked and task in ("segment", None):
         return Head("segment", trial.outputs[1].shape[1])
