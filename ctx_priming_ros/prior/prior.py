@@ -97,6 +97,7 @@ class Prior:
         if (size := Frame.of(image).size) != self.size:
             raise FrameError(f"the prior is of a {self.size} image, not of this {size} one")
         regions = self.regions(recall, budget)
+        canvas = getattr(detector, "canvas", None) if canvas is None else canvas
         if len(regions):
             layout = self.layout(regions, canvas, thickness)
         else:
