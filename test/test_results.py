@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from synthetic import red_boxes
 
-from ctx_priming_ros import Detections, PrimingError
+from ctx_priming_ros import Detections, Focuser, PrimingError
 from ctx_priming_ros.adapters.results import ask
 
 BOXES = np.array([[20.0, 10, 60, 50], [100, 40, 180, 80]])
@@ -67,6 +68,36 @@ def test_an_ultralytics_model_is_asked_quietly_at_the_images_size():
     assert ask(lambda shown: model(shown), image) == ((100, 192, 3), {})
     with pytest.raises(PrimingError, match="load_model"):
         ask("yolo.onnx", image)
+
+
+def _as_ultralytics(found):
+    boxes = SimpleNamespace(xyxy=found.boxes_xyxy, conf=found.scores, cls=np.ones(len(found)), id=None)
+    return [result(boxes=boxes)]
+
+
+def _as_supervision(found):
+    names, numbers = np.full(len(found), "traffic light"), np.ones(len(found), int)
+    fields = {"xyxy": found.boxes_xyxy, "confidence": found.scores, "mask": None, "tracker_id": None}
+    return SimpleNamespace(**fields, class_id=numbers, data={"class_name": names})
+
+
+KINDS = {
+    "tuple": lambda found: (found.boxes_xyxy, found.scores, ["traffic light"] * len(found)),
+    "Detections": lambda found: found.replace(classes=np.full(len(found), "traffic light")),
+    "ultralytics": _as_ultralytics,
+    "supervision": _as_supervision,
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_focuser_takes_each_kind_of_answer(kind):
+    frame = np.random.default_rng(0).integers(60, 120, (360, 640, 1), np.uint8).repeat(3, 2)
+    frame[200:260, 400:460] = (0, 0, 255)
+    focuser = Focuser(canvas=(256, 160))
+    for number in range(15):
+        found = focuser.detect(lambda image: KINDS[kind](Detections.of(red_boxes(image))), frame, number / 10)
+    assert found.classes.tolist() == ["traffic light"]
+    assert found.boxes_xyxy[0] == pytest.approx([400, 200, 460, 260], abs=4)
 
 
 def test_supervisions_detections_go_both_ways():
