@@ -14,6 +14,7 @@ from ctx_priming_ros.prior.rule_set import RuleSet
 MOST_CLASSES = 16  # the commonest, where none are named
 CONTEXT = ("ground", "sky", "planar")  # the network's maps that each rule reads, beside the appearance
 SVM_C = 1e-3
+SAMPLES_A_PAGE = 50
 ENOUGH_OBJECTS = 100  # for a new rule to replace one that was calibrated on more
 
 
@@ -31,15 +32,14 @@ def train_on(
 ) -> Trained:
     """Rules for these classes, that can stand in one file with those of `start`."""
     if not labels:
-        raise DataError(
-            f"nothing to learn from yet: the detector must find a class in {FOLDS} frames, a second apart"
-        )
+        raise DataError("nothing to learn from yet: the detector must find a class for a second or more")
     dataset = album.dataset(pages, labels[::-1], name)  # the commonest last, as the default target
     plan = make_plan(dataset, TrainOptions(labels[::-1]), start.network if start else None)
     hidden = {*start.likelihoods, *start.external} if start else set()
     context = [source for source in CONTEXT if source not in hidden]
     plan = replace(
         plan,
+        samples=SAMPLES_A_PAGE * len(pages),
         grid=start.grid if start else plan.grid,
         likelihoods={name: replace(step, svm_c=SVM_C) for name, step in plan.likelihoods.items()},
         targets={

@@ -8,6 +8,7 @@ from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.io.rules_format import MAX_NAMES
+from ctx_priming_ros.learning.samples import PAPER_SAMPLES
 from ctx_priming_ros.learning.scenes import Needs
 from ctx_priming_ros.prior.network import LETTERING_HEIGHT, Network
 from ctx_priming_ros.prior.rings import CENTRE, PAPER_RINGS, Rings
@@ -47,6 +48,7 @@ class Plan:
     targets: Mapping[str, Step]
     boxes: Mapping[str, str] = field(default_factory=dict)
     maps: Sequence[str] = ()
+    samples: int = PAPER_SAMPLES  # cells of each kind behind a rule
 
     @property
     def needs(self) -> Needs:

@@ -48,7 +48,7 @@ def learn_layers(
         if optional and sum(len(scene.truth[step.label].boxes) > 0 for scene in scenes) < FOLDS:
             continue  # too rare to learn, and nobody asked for it
         folds = make_folds(everything, step.label, len(blanks))
-        drawn = samples.draw(everything, step.label, np.random.default_rng(seed))
+        drawn = samples.draw(everything, step.label, np.random.default_rng(seed), plan.samples)
         sources = step.sources
         if offered := [source for source in step.offered if source in rules or source not in steps]:
             sources = learner.choose_sources(everything, drawn, folds, sources, offered, step.rings)
