@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 
 from ctx_priming_ros.bringup.options import split_names
-from ctx_priming_ros.cli import shared
+from ctx_priming_ros.cli import shared, teach
+from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import open_data
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
-from ctx_priming_ros.learning.training import train
+from ctx_priming_ros.learning.training import Trained, train
 from ctx_priming_ros.prior.rule_set import CUES, prior_name
 
 
@@ -22,9 +23,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target",
         action="append",
-        required=True,
+        default=[],
         metavar="NAME",
         help="a class; repeat it for several targets",
+    )
+    parser.add_argument(
+        "--model",
+        type=Path,
+        metavar="FILE.onnx",
+        help="learn from what this detector finds in videos or bags, with no labels; --target then takes "
+        "a comma-separated list, and is every class that it finds by default",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the rules file to write")
     parser.add_argument(
@@ -55,12 +63,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     rules_file.check_output(arguments.out)
+    trained = teach.from_model(arguments) if arguments.model else _from_labels(arguments)
+    rules_file.save(trained.rules, arguments.out)
+    _summarise(trained, arguments.out)
+
+
+def _from_labels(arguments: argparse.Namespace) -> Trained:
+    if not arguments.target:
+        raise PrimingError("name a class with --target, or a detector to learn from with --model")
     options = TrainOptions(
         arguments.target, arguments.sources, arguments.cues, arguments.boxes, arguments.radii, arguments.seed
     )
     dataset = open_data(arguments.data, options.targets, shared.data_options(arguments), training=True)
-    trained = train(dataset, make_plan(dataset, options), options.seed, progress=True)
-    rules_file.save(trained.rules, arguments.out)
+    return train(dataset, make_plan(dataset, options), options.seed, progress=True)
+
+
+def _summarise(trained: Trained, out: Path) -> None:
     for name, target in trained.rules.targets.items():
         priors = [scene.maps[prior_name(name)] for scene in trained.scenes]
         positions = figures.held_out_positions(trained.scenes, target.label)
@@ -77,4 +95,4 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"  {result['verdict']}")
     network = trained.rules.network
     beside = f" and {rules_file.network_file_name(network.sha256)}; keep them together" if network else ""
-    print(f"Wrote {arguments.out}{beside}")
+    print(f"Wrote {out}{beside}")
