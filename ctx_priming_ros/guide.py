@@ -43,9 +43,11 @@ class Guide:
         if not (rules := self._rules):
             return None
         if maps is not None:
+            values = {name: as_likelihood(given) for name, given in maps.items()}
             priors = {
-                name: Prior(as_likelihood(m), frame.size, rules.targets[rules.target_name(name)])
-                for name, m in maps.items()
+                name: Prior(values[name], frame.size, target, values)
+                for name, target in rules.targets.items()
+                if name in values
             }
         elif now - self._last >= PERIOD + (1 - trust) ** 2 * (DOUBTED_PERIOD - PERIOD) - 1e-6:
             self._primer = self._primer or Primer(rules, self._backend)

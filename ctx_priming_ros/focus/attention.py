@@ -81,6 +81,8 @@ class Attention:
                 piece = self.sweep.next_piece(seen, oldest, pace.step, interval, room)
             fitted += [piece] if piece else []
         fitted += self._regions_due(waiting, room, settings)
+        if self.leads.rule_out_everything and not (fitted or len(boxes) or settings.canvas or widening > 1):
+            return self._plan(now, Canvas((MULTIPLE, MULTIPLE)), None, 0)
         canvas = self._canvas(fitted, room, settings)
         reach, zooms = _reach(canvas.layout(), self.size)
 
@@ -104,6 +106,9 @@ class Attention:
             tolerated = (1 - settings.recall) * (tracks.weights().sum() + 3) / widening
             self._allowance.adapt(float(left.sum()), tolerated, pace.step)
 
+        return self._plan(now, canvas, check, check_tile)
+
+    def _plan(self, now: float, canvas: Canvas, check: SpotCheck | None, check_tile: int) -> Plan:
         layout = canvas.layout()
         reach, zooms = _reach(layout, self.size)
         shown, swept = (

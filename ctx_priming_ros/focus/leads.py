@@ -29,6 +29,10 @@ class Leads:
         self.regions, self.zooms = np.zeros((0, 4)), np.zeros(0)
         self.given = False
 
+    @property
+    def rule_out_everything(self) -> bool:
+        return self.given and self.trust > 0.5 and not len(self.regions)
+
     def take(self, leads: Sequence[Lead]) -> None:
         self.given = bool(leads)
         self.regions = np.vstack([np.zeros((0, 4)), *(lead.regions for lead in leads)])
