@@ -208,7 +208,7 @@ def _reuse_frame_buffers() -> None:
     """glibc hands a freed frame back to the kernel, and faulting it in again doubles a hop's latency."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(M_MMAP_THRESHOLD, 32 << 20)  # the most that it accepts
-        mallopt(M_TRIM_THRESHOLD, 64 << 20)
+        mallopt(M_TRIM_THRESHOLD, 256 << 20)  # rclpy frees three copies of a frame at once
 
 
 def _run(node: PrimingNode[Any], signals: list[int]) -> int:

@@ -4,6 +4,7 @@ import array
 import itertools
 import signal
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -173,3 +174,13 @@ def test_the_source_plays_a_folder_in_order_past_a_bad_file(ros, tmp_path):
     assert source.log.count("skipping") == 1
     missing = ros.run(graph.Process("source", {"source": "nowhere"}).command())
     assert (missing.process.wait(30), "nowhere does not exist" in missing.log) == (1, True)
+
+
+def test_the_memory_of_a_4k_frame_is_not_faulted_in_anew_each_time(ros, scene):
+    node = ros.launch(rules="logo_texture")["likelihood"]
+    camera = (ros.publisher("image"), image(cv2.resize(scene[0], (3840, 2160))))
+    priors, faults = ros.listen("logo_prior"), []
+    for _ in range(8):
+        ros.answer(priors, camera)
+        faults.append(int(Path(f"/proc/{node.process.pid}/stat").read_text().rpartition(")")[2].split()[7]))
+    assert np.median(np.diff(faults)) < 1000  # one frame has 6,000 pages
