@@ -21,7 +21,8 @@ $(VENV)/.test: $(VENV)/.setup scripts/requirements/test.txt
 	scripts/build_messages.sh $(VENV)
 	touch $@
 
-$(VENV)/.onnxruntime: $(VENV)/.setup
+$(VENV)/.demo: $(VENV)/.setup
+	scripts/build_messages.sh $(VENV) vision_msgs
 	$(PYTHON) -c 'import onnxruntime' 2>/dev/null || $(PYTHON) -m pip install -q onnxruntime $(SAME_NUMPY) \
 		|| echo "Going on without onnxruntime: OpenCV will run the detector, more slowly."
 	touch $@
@@ -34,7 +35,7 @@ $(TEXT_DETECTOR): scripts/requirements/demo.txt | setup
 demo demo-logo: override export DEMO_SOURCE := $(value SOURCE)
 demo: override export DEMO_MODEL := $(or $(value MODEL),$(TEXT_DETECTOR))
 unexport SOURCE MODEL
-demo: $(VENV)/.onnxruntime $(if $(value MODEL),,$(TEXT_DETECTOR))
+demo: $(VENV)/.demo $(if $(value MODEL),,$(TEXT_DETECTOR))
 	$(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE" --model="$$DEMO_MODEL"
 
 demo-logo: setup

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Compiles each fixture test/*_msgs into VENV, unless a real package of its name is there already.
+# Usage: build_messages.sh VENV [PACKAGE]
 set -euo pipefail
 venv=$(realpath "$1")
 build=$(mktemp -d)
@@ -9,7 +10,7 @@ export PATH="$venv/bin:$PATH" AMENT_PREFIX_PATH=$venv${AMENT_PREFIX_PATH:+:$AMEN
 # The wheels' CMake files name two include folders of their packager's machine.
 grep -rlsZ --include='*.cmake' /opt/python/ "$venv/share" | xargs -0r sed -i -E 's#/opt/python/[^;"]*;?##g' || true
 
-for fixture in test/*_msgs; do
+for fixture in test/${2:-*_msgs}; do
   package=$(basename "$fixture")
   "$venv/bin/python" -c "import $package.msg" 2>/dev/null && continue
   echo "Compiling the $package fixture"
