@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from onnx_detectors import detector, picture
+from synthetic import toy_photos, write_bag
 
 from ctx_priming_ros import Detections, PrimingError
 from ctx_priming_ros.bringup import graph
@@ -84,6 +85,13 @@ def test_a_model_gets_a_launch_command_that_the_launch_file_takes(tmp_path):
     plan = graph.plan(dict(word.split(":=") for word in words))
     focus = next(process.parameters for process in plan if process.executable == "focus")
     assert (focus["model"], focus["canvas_width"], focus["classes"]) == (str(model), 160, "red")
+
+
+def test_a_bag_is_played_by_its_stamps(tmp_path):
+    write_bag(tmp_path / "bag", toy_photos(6), detections=False)
+    figures, _ = benchmark(tmp_path, tmp_path / "bag", "--detector", "synthetic:red_boxes")
+    assert figures["frames"] == 6
+    assert any("consecutive frames" in caution for caution in figures["verdict"]["cautions"])
 
 
 def test_labels_beside_the_frames_are_used(tmp_path):
@@ -212,6 +220,7 @@ POOR = [(0.5, 6), (0.65, 12), (0.8, 25), (0.88, 50)]
             "shrunk 12",
             "Focusing loses objects",
         ),
+        ([(0.5, 6), (1.0, 50)], [(0.91, 14)], None, "trade", "focused 14", "loses objects"),
         (POOR, [(0.8, 25)], None, "whole", "whole 100", "Shrinking does as well"),
         (POOR, [(0.99, 110)], None, "whole", "whole 100", "gains too little"),
         ([(0.6, 10)], [(0.92, 12)], (640, 640), "focus", "focused 12", "in tiles"),

@@ -8,7 +8,7 @@ import numpy as np
 from ctx_priming_ros.evaluation.video.ways import FOCUSED, SHRUNK
 
 FEWEST_OBJECTS, FEWEST_FRAMES = 30, 10
-NEARLY_ALL = 0.05  # the recall that may be given up, against whole frames
+NEARLY_ALL = 0.05  # the recall that may be given up, against the most that is found with no focusing
 CLEAR_GAIN = 0.03
 CLEAR_SPEEDUP = 1.2
 WORTH_A_LOSS = 2.0  # the speed-up for which losing objects may be worth it
@@ -86,7 +86,8 @@ def verdict(figures: Mapping[str, Any]) -> dict[str, Any]:
         return _said("unknown", text, None, None)
     whole, fixed = ways[0], figures["fixed_input"] is not None
     shrunk, focused = ([row for row in ways if row["kind"] == kind] for kind in (SHRUNK, FOCUSED))
-    rivals, enough = shrunk if fixed else [whole, *shrunk], whole["recall"] - NEARLY_ALL
+    rivals = shrunk if fixed else [whole, *shrunk]
+    enough = max(row["recall"] for row in [whole, *shrunk]) - NEARLY_ALL  # some detectors prefer less detail
     plain = _best([row for row in rivals if fixed or not _objection(row, whole)], enough)
     useful = [
         row
@@ -104,7 +105,7 @@ def verdict(figures: Mapping[str, Any]) -> dict[str, Any]:
     if useful and best["recall"] >= enough:
         return _said("focus", f"Focusing pays. {facts}", best, best, _losses(figures, best, whole))
     if useful:
-        text = f"Focusing beats shrinking, but loses objects that whole frames find. {facts}"
+        text = f"Focusing beats shrinking for its time, but loses objects. {facts}"
         return _said("trade", text, best, best, _losses(figures, best, whole))
 
     rival = _nearest(rivals, best)
