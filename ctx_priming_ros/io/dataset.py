@@ -1,18 +1,26 @@
 """What every reader produces: photos with shapes on them."""
 
+import csv
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.core.names import same_class
 
+if TYPE_CHECKING:
+    from ctx_priming_ros.io.census import Census
+
 EVERY_CLASS = "__ignore__"  # the label of an area that is ignored whatever the target
+FARTHEST = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +33,8 @@ class Shape:
     many: bool = False  # each connected part of the mask is an object of its own
 
     def __post_init__(self) -> None:
-        if not all(np.isfinite(outline).all() for outline in self.outlines):
-            raise ValueError("a coordinate is not a finite number")
+        if not all(len(outline) and np.abs(outline).max() < FARTHEST for outline in self.outlines):
+            raise ValueError("a coordinate is missing, or is not a finite number of a likely size")
 
 
 def rectangle(x0: float, y0: float, x1: float, y1: float) -> list[np.ndarray]:
@@ -51,6 +59,9 @@ class Example:
     detections: Sequence[Shape] = ()  # a detector's results on a labelled photo
     maps: Mapping[str, Callable[[], np.ndarray]] = field(default_factory=dict)  # the user's likelihoods
     coco_id: int | str | None = None
+    form: str = ""  # the format of its labels
+    folder: str = ""  # where the photo lies
+    size: Callable[[], Size] | None = None  # known without reading the pixels
 
 
 def upright(frame: Frame) -> Callable[[], tuple[Frame, int]]:
@@ -62,10 +73,11 @@ def upright(frame: Frame) -> Callable[[], tuple[Frame, int]]:
 class Dataset:
     name: str
     classes: Mapping[object, str]  # by their ids, where the format has ids
-    examples: Iterable[Example]  # may be read only once, as a stream
+    examples: Iterable[Example]  # a bag's are read from the disk each time
     count: int
     map_names: tuple[str, ...] = ()
     taught: bool = False  # the labels are a detector's results
+    census: "Census | None" = None
 
     def find_class(self, wanted: str) -> str:
         known = list(dict.fromkeys(self.classes.values()))
@@ -77,6 +89,16 @@ class Dataset:
         raise DataError(
             f"{self.name} has no class {wanted!r}. Its classes: {', '.join(known) or 'none'}.{hint}"
         )
+
+
+class Replay:
+    """Examples that are made anew for each pass over them."""
+
+    def __init__(self, make: Callable[[], Iterator[Example]]) -> None:
+        self._make = make
+
+    def __iter__(self) -> Iterator[Example]:
+        return self._make()
 
 
 @contextmanager
@@ -99,5 +121,7 @@ def blaming(place: Path | str) -> Iterator[None]:
         SyntaxError,
         OverflowError,
         RecursionError,
+        csv.Error,
+        Image.DecompressionBombError,
     ) as error:
         raise DataError(f"{place}: {error}") from error

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -12,10 +13,11 @@ from PIL import Image
 
 from ctx_priming_ros.core.errors import DataError, FrameError
 from ctx_priming_ros.core.frame import Frame, check_size
+from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.io import files
 from ctx_priming_ros.io.encodings import decode_picture
 
-PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".jfif"}
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg"}
 ORIENTATION = 0x0112  # the EXIF tag
 
@@ -60,22 +62,38 @@ def media_under(folder: Path) -> list[Path]:
     return found
 
 
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DataError:
+        raise
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise DataError(f"{path}: cannot be read as a photo: {error}") from error
+
+
+def _header(path: Path) -> tuple[Size, int]:
+    with _naming(path), Image.open(path) as header:
+        orientation = header.getexif().get(ORIENTATION, 1) if "exif" in header.info else 1
+        return check_size(*header.size), orientation
+
+
+def photo_size(path: Path) -> Size:
+    """Of the upright photo, without decoding it."""
+    (width, height), orientation = _header(path)
+    return (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+
+
 def read_photo(path: Path) -> tuple[np.ndarray, int]:
     """The 8-bit BGR pixels, upright as a viewer shows them, and the EXIF orientation that was undone."""
-    try:
-        with Image.open(path) as header:
-            check_size(*header.size)
-            orientation = header.getexif().get(ORIENTATION, 1) if "exif" in header.info else 1
+    orientation = _header(path)[1]
+    with _naming(path):
         image = decode_picture(path.read_bytes(), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
         if image is None:
             raise DataError(f"{path}: the photo is damaged")
         if image.dtype not in (np.uint8, np.uint16):
             raise FrameError(f"its pixels are {image.dtype}, as in a depth image; save it with 8 or 16 bits")
         frame = Frame.of(image)
-    except DataError:
-        raise
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise DataError(f"{path}: cannot be read as a photo: {error}") from error
     return frame.bgr(frame.size), orientation
 
 

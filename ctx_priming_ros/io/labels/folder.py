@@ -1,51 +1,29 @@
 """A data folder's files, and which photo each label file speaks of."""
 
-import json
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
+from xml.etree import ElementTree
 
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.io.dataset import Example, Labels, blaming
-from ctx_priming_ros.io.media import files_under, folded, is_photo, read_photo
+from ctx_priming_ros.io.labels.text import read_json, read_xml
+from ctx_priming_ros.io.media import PHOTO_SUFFIXES, folded, is_photo, is_result
 
-log = logging.getLogger(__name__)
-MAX_LABEL_BYTES = 1_000_000_000  # COCO's own training file has 450 million
-MASK_FOLDER = re.compile(r".*masks?|segmentation(class|object)|labels?|annotations?")
+SPLIT = r"(train|val|test)(?:ing|id|idation)?"
+LABEL_FOLDER = re.compile(r".*masks?|segmentation(class|object)\w{0,3}|labels?|annotations?")
+PHOTO_FOLDER = re.compile(r"(jpeg|png)?images?|imgs?|photos?|(train|val|test)\d{4}")
+DERIVED_FOLDER = re.compile(r".*visuali[sz]ations?|viz|vis|previews?|thumbnails?|depth")
+MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff")
 
 
 def split_named_in(parts: Iterable[str]) -> str:
     for part in reversed(list(parts)):
-        if match := re.search(r"(?<![a-z])(train|val|test)(ing|id|idation)?(?![a-z])", part.lower()):
+        if match := re.search(rf"(?<![a-z]){SPLIT}(?![a-z])", part.lower()):
             return match[1]
     return ""
-
-
-def read_bytes(path: Path) -> bytes:
-    with blaming(path):
-        if path.stat().st_size > MAX_LABEL_BYTES:
-            raise ValueError(f"larger than the limit of {MAX_LABEL_BYTES:,} bytes")
-        return path.read_bytes()
-
-
-def read_lines(path: Path) -> list[str]:
-    with blaming(path):
-        return [line.strip() for line in read_bytes(path).decode("utf-8-sig").splitlines()]
-
-
-def read_json(path: Path) -> Any:
-    with blaming(path):
-        return json.loads(read_bytes(path))
-
-
-def _frame(path: Path) -> tuple[Frame, int]:
-    image, orientation = read_photo(path)
-    return Frame.of(image), orientation
 
 
 def _shared_ending(first: Iterable[str], second: Iterable[str]) -> int:
@@ -54,40 +32,68 @@ def _shared_ending(first: Iterable[str], second: Iterable[str]) -> int:
 
 
 class Folder:
-    def __init__(self, root: Path, more: Iterable[Path] = ()) -> None:
-        """`more` are files elsewhere that belong to the data."""
-        self.root = root
-        self.files = list(dict.fromkeys([*files_under(root), *more]))
-        pictures = [path for path in self.files if is_photo(path)]
+    def __init__(self, root: Path, files: Iterable[Path], chosen: Callable[[Path], bool]) -> None:
+        """`chosen` is true of the label files that the user pointed at."""
+        self.root, self.chosen = root, chosen
+        self.files = list(dict.fromkeys(files))
+        pictures = [path for path in self.files if is_photo(path) and not is_result(path)]
         self.masks = [path for path in pictures if self._is_mask(path)]
         if len(self.masks) == len(pictures):  # PNG photos in a folder that is merely called "labels"
             self.masks = []
         masks = set(self.masks)
-        self.photos = [path for path in pictures if path not in masks]
+        self.photos = self._without_derived([path for path in pictures if path not in masks])
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
+        self._by_place: dict[tuple[frozenset[str], str], list[Path]] = defaultdict(list)
         for path in self.photos:
             self._by_stem[folded(path.stem)].append(path)
-        self._labelled: dict[Path, dict[str, Any]] = {}
-        self._orphans: list[str] = []
+            self._by_place[self._place(path), folded(path.stem)].append(path)
+        self._places = {place for place, _ in self._by_place}
 
     def parts(self, path: Path) -> tuple[str, ...]:
-        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).parts
+        depth = len(self.root.parts)
+        return path.parts[depth:] if path.parts[:depth] == self.root.parts else path.parts
+
+    def _within(self, path: Path, pattern: re.Pattern[str]) -> bool:
+        return any(pattern.fullmatch(part.lower()) for part in self.parts(path)[:-1])
 
     def _is_mask(self, path: Path) -> bool:
-        in_folder = any(MASK_FOLDER.fullmatch(part.lower()) for part in self.parts(path)[:-1])
-        return path.suffix.lower() == ".png" and (in_folder or path.stem.lower().endswith("_mask"))
+        named = self._within(path, LABEL_FOLDER) or path.stem.lower().endswith("_mask")
+        return named and path.suffix.lower() in MASK_SUFFIXES
+
+    def _without_derived(self, photos: list[Path]) -> list[Path]:
+        """Without the copies in which a tool has drawn the labels, and depth images."""
+        derived = {path for path in photos if self._within(path, DERIVED_FOLDER)}
+        originals = {path.stem for path in photos if path not in derived}
+        return [path for path in photos if path not in derived or path.stem not in originals]
+
+    def _place(self, path: Path) -> frozenset[str]:
+        """The names of its folders that tell one set from another, unlike `images` and `labels`."""
+        names = (part.lower() for part in self.parts(path)[:-1])
+        return frozenset(
+            n for n in names if not LABEL_FOLDER.fullmatch(n) and n not in ("images", "jpegimages")
+        )
 
     def with_suffix(self, *suffixes: str) -> list[Path]:
         return [path for path in self.files if path.suffix.lower() in suffixes]
 
-    def named(self, *names: str) -> Path | None:
-        return next((path for name in names for path in self.files if path.name.lower() == name), None)
+    @cached_property
+    def json_documents(self) -> dict[Path, Any]:
+        return {path: read_json(path) for path in self.with_suffix(".json") if self.chosen(path)}
+
+    @cached_property
+    def xml_documents(self) -> dict[Path, ElementTree.Element]:
+        return {path: read_xml(path) for path in self.with_suffix(".xml") if self.chosen(path)}
 
     def photo_for(self, label_file: Path, written: str = "", stem: str | None = None) -> Path | None:
         """The photo with the label file's stem, or the one whose path is `written` in that file."""
         reference = PureWindowsPath(written)  # which also understands forward slashes
-        candidates = self._by_stem.get(folded(stem or reference.stem or label_file.stem), [])
-        near = self.parts(label_file)
+        name = PureWindowsPath(stem or reference.name or label_file.stem)
+        # Such as a.jpg.txt for a.jpg, and the name a.b for a.b.jpg.
+        stem = folded(name.stem if name.suffix.lower() in PHOTO_SUFFIXES else name.name)
+        if stem not in self._by_stem and written:
+            stem = folded(name.stem)
+        near, place = self.parts(label_file), self._place(label_file)
+        beside = self._by_place.get((place, stem)) if len(reference.parts) < 2 else None
 
         def closeness(photo: Path) -> tuple[int, ...]:
             parts = self.parts(photo)
@@ -99,37 +105,23 @@ class Folder:
                 -len(parts),
             )
 
-        ranked = sorted(candidates, key=closeness, reverse=True) if len(candidates) > 1 else candidates
+        ranked = beside if beside and not written else self._by_stem.get(stem, [])
+        if len(ranked) > 1:
+            ranked = sorted(ranked, key=closeness, reverse=True)
+        if not ranked or (not beside and self._only_shares_name(ranked[0], label_file, reference)):
+            return None
         if len(ranked) > 1 and closeness(ranked[0]) == closeness(ranked[1]):
             raise DataError(f"{label_file}: fits both {ranked[0]} and {ranked[1]}; rename one of them")
-        return ranked[0] if ranked else None
+        return ranked[0]
 
-    def label(self, photo: Path | None, origin: str, labels: Callable[[], Labels], **fields: Any) -> None:
-        """Attach labels, and any other fields of its Example, to a photo."""
-        if photo is None:
-            self._orphans.append(origin)
-        elif photo in self._labelled:
-            raise DataError(
-                f"{photo} is labelled twice, by {self._labelled[photo]['origin']} and {origin}; keep one"
-            )
-        else:
-            self._labelled[photo] = {"origin": origin, "labels": labels, **fields}
-
-    def examples(self, splits: dict[Path, str] | None = None) -> list[Example]:
-        """Every photo, labelled or not. `splits`, if given, lists the only photos that count."""
-        if self._orphans and not self._labelled:
-            raise DataError(f"no photo under {self.root} matches the labels, such as {self._orphans[0]}")
-        if self._orphans:
-            log.warning("%d labels have no photo, such as %s", len(self._orphans), self._orphans[0])
-        examples = []
-        for photo in self.photos:
-            if splits and photo not in splits:
-                continue
-            parts, fields = self.parts(photo), self._labelled.get(photo, {})
-            split = splits[photo] if splits else split_named_in(parts[:-1]) or fields.get("split", "")
-            name, group = Path(*parts).as_posix(), Path(*parts[:-1]).as_posix()
-            read = partial(_frame, photo)
-            examples.append(
-                Example(name, group, read, fields.get("labels"), split, coco_id=fields.get("coco_id"))
-            )
-        return examples
+    def _only_shares_name(self, photo: Path, label_file: Path, reference: PureWindowsPath) -> bool:
+        """Whether the label's own photo is gone, and this one belongs to another set or split."""
+        if _shared_ending(photo.parts, reference.parts) > 1:
+            return False
+        if len(reference.parts) > 1 and any(folded(reference.parent.name) in place for place in self._places):
+            return True
+        splits = {split_named_in(self.parts(path)[:-1]) for path in (label_file, photo)}
+        ours = self._place(label_file)
+        shared = len(ours & self._place(photo))
+        closer = shared < len(ours) and any(len(ours & place) > shared for place in self._places)
+        return closer or len(splits - {""}) == 2

@@ -11,9 +11,10 @@ from PIL import Image
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import check_size
 from ctx_priming_ros.core.grid import size_of
-from ctx_priming_ros.io.dataset import EVERY_CLASS, Dataset, Labels, Shape, blaming
-from ctx_priming_ros.io.labels import yolo
-from ctx_priming_ros.io.labels.folder import MASK_FOLDER, Folder, read_lines, split_named_in
+from ctx_priming_ros.io.dataset import EVERY_CLASS, Labels, Shape, blaming
+from ctx_priming_ros.io.labels.findings import ORPHANS, Entry, Findings
+from ctx_priming_ros.io.labels.folder import LABEL_FOLDER, Folder, split_named_in
+from ctx_priming_ros.io.labels.names import NameFinder, Names
 
 VOID = 255  # in a mask of class indices
 
@@ -53,54 +54,62 @@ def _two_tone_labels(files: dict[str, Path], levels: dict[str, set[int]]) -> Lab
     return Labels(shapes, size_of(next(iter(masks.values()))), origin=str(next(iter(files.values()))))
 
 
-def _named_labels(path: Path, names: dict[object, str], colours: bool) -> Labels:
-    values = _values(path, colours)
+def _named_labels(path: Path, names: Names) -> Labels:
+    if not names.of_colours and len(names.by_id) == 1:  # one name, so it is that of whatever is painted
+        return _two_tone_labels({next(iter(names.by_id.values())): path}, defaultdict(set))
+    values = _values(path, names.of_colours)
     present = np.unique(values).tolist()
-    if not colours and len(names) == 1:  # one name, so it is that of whatever is painted
-        return _two_tone_labels({next(iter(names.values())): path}, defaultdict(set))
-    if not colours and (unknown := [value for value in present if value not in names and value != VOID]):
-        raise DataError(f"{path}: value {unknown[0]} has no name; line 1 of classes.txt names value 0")
+    unnamed = [value for value in present if value and value not in names.by_id]  # black is background
+    if not names.of_colours and (unknown := [v for v in present if v not in names.by_id and v != VOID]):
+        raise DataError(f"{path}: value {unknown[0]} has no name in {names.file}, whose first is value 0")
     shapes = [
-        Shape(
-            names.get(value, EVERY_CLASS),
-            mask=partial(np.equal, values, value),
-            many=True,
-        )
+        Shape(names.by_id[value], mask=partial(np.equal, values, value), many=True)
         for value in present
-        if value in names or value  # unnamed black is background
+        if value in names.by_id
     ]
+    if unnamed:
+        shapes.append(Shape(EVERY_CLASS, mask=partial(np.isin, values, unnamed), ignore=True, many=True))
     return Labels(shapes, size_of(values), origin=str(path))
 
 
-def _colour_names(listing: Path) -> dict[object, str]:
-    names: dict[object, str] = {}
-    for number, line in enumerate(read_lines(listing), 1):
-        if line and not line.startswith("#"):
-            with blaming(f"{listing}, line {number}"):
-                name, colour = line.split(":")[:2]
-                names[int.from_bytes(bytes(map(int, colour.split(","))), "big")] = name.strip()
-    return names
+def _of_classes(folder: Folder, files: list[Path], found: Findings) -> list[Path]:
+    """Without the masks in which VOC and CVAT give each object, and not each class, a colour."""
+    of_objects = {
+        p for p in files if any(part.lower().startswith("segmentationobject") for part in folder.parts(p))
+    }
+    if len(of_objects) == len(files):
+        raise DataError(
+            f"{files[0]}: its colours number the objects, and name no class; pass SegmentationClass"
+        )
+    for path in sorted(of_objects):
+        found.remark("masks number the objects, and are left out for the class masks", path)
+    return [path for path in files if path not in of_objects]
 
 
-def read(folder: Folder, files: list[Path], config_file: Path | None, target: str) -> Dataset:
-    colour_file = folder.named("labelmap.txt")
-    names = _colour_names(colour_file) if colour_file else yolo.class_names(folder, config_file)
-    by_photo: dict[Path | None, dict[str, Path]] = defaultdict(dict)
-    for path in files:
+def _class_of(path: Path, photo: Path) -> str:
+    """For masks/valve/1.png, valve; "" if the folder names no class."""
+    parent = path.parent.name
+    plain = parent in photo.parts or LABEL_FOLDER.fullmatch(parent.lower()) or split_named_in([parent])
+    return "" if plain else parent
+
+
+def read(folder: Folder, files: list[Path], finder: NameFinder, nameless: str) -> Findings:
+    """Masks that name no class show `nameless`, or are left out if that is empty."""
+    found = Findings("mask")
+    by_photo: dict[Path, dict[str, Path]] = defaultdict(dict)
+    for path in _of_classes(folder, files, found):
         photo = folder.photo_for(path) or folder.photo_for(path, stem=re.sub(r"(?i)_mask$", "", path.stem))
-        parent = path.parent.name
-        names_class = photo and parent not in photo.parts and not MASK_FOLDER.fullmatch(parent.lower())
-        by_photo[photo][parent if names_class and not split_named_in([parent]) else target] = path
-
+        if not photo:
+            found.remark(ORPHANS, path)
+        elif (other := by_photo[photo].setdefault(_class_of(path, photo), path)) != path:
+            raise DataError(f"{photo} has two masks, {other} and {path}; pass the folder of one")
     levels: dict[str, set[int]] = defaultdict(set)
-    classes: dict[object, str] = {}
     for photo, masks in by_photo.items():
         first = next(iter(masks.values()))
-        if names and list(masks) == [target]:
-            folder.label(photo, str(first), partial(_named_labels, first, names, bool(colour_file)))
-            classes |= names
-        else:
-            folder.label(photo, str(first), partial(_two_tone_labels, masks, levels))
-            classes |= {label: label for label in masks if photo}
-    examples = folder.examples()
-    return Dataset(folder.root.name, classes, examples, len(examples))
+        if list(masks) == [""] and (names := finder.of(first, photo)).by_id:
+            found.label(photo, Entry(str(first), partial(_named_labels, first, names)))
+            found.name(names.by_id, names.file)
+        elif masks := {label or nameless: path for label, path in masks.items() if label or nameless}:
+            found.label(photo, Entry(str(first), partial(_two_tone_labels, masks, levels)))
+            found.name({label: label for label in masks})
+    return found

@@ -1,5 +1,6 @@
 """A detector's results: as labels where there are none, or beside the labels to fit the fusion."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +10,15 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, blaming
 from ctx_priming_ros.io.labels.coco import box_outlines
-from ctx_priming_ros.io.labels.folder import read_json
+from ctx_priming_ros.io.labels.text import read_json
 from ctx_priming_ros.io.media import folded
 
+log = logging.getLogger(__name__)
 
-def as_labels(detections: Sequence[Shape], min_score: float) -> Labels:
+
+def as_labels(detections: Sequence[Shape], min_score: float, origin: str) -> Labels:
     """Sure detections are positives. Doubtful ones are neither positive nor negative."""
-    return Labels([replace(shape, ignore=shape.score < min_score) for shape in detections])
+    return Labels([replace(shape, ignore=shape.score < min_score) for shape in detections], origin=origin)
 
 
 def _key(identifier: object) -> str:
@@ -35,6 +38,18 @@ def _index(examples: list[Example]) -> dict[str, list[Example]]:
     return {**by_name, **by_id}
 
 
+def _check_ids(ids: set[str], dataset: Dataset, path: Path) -> None:
+    """Refuse ids that could mean two classes."""
+    known, advice = {str(key) for key in dataset.classes}, "give each result a `category_name`"
+    if twice := ids & {str(key[1]) for key in dataset.classes if isinstance(key, tuple)}:
+        raise DataError(f"{path}: the labels use the id {min(twice)} for several classes; {advice}")
+    from_one = {str(index + 1) for index in range(len(known))}
+    if "0" in known and ids - known and ids <= from_one:  # as Ultralytics writes them
+        raise DataError(f"{path}: its classes seem to count from 1, and the labels' from 0; {advice}")
+    if known and ids - known:
+        log.warning("%s: the labels name no class %s", path, ", ".join(sorted(ids - known)[:10]))
+
+
 def attach(dataset: Dataset, path: Path, targets: Sequence[str], min_score: float, split: str) -> Dataset:
     """Add a COCO results file. Where splits share an id, it means the photo of `split`."""
     entries, examples = read_json(path), list(dataset.examples)
@@ -46,6 +61,8 @@ def attach(dataset: Dataset, path: Path, targets: Sequence[str], min_score: floa
     names = {str(key): name for key, name in dataset.classes.items()}
     if len(ids) == len(targets) == 1 and all(example.coco_id is None for example in examples):
         names = dict.fromkeys(ids, targets[0])  # a one-class detector numbers its class as it likes
+    elif not all("category_name" in entry for entry in entries):
+        _check_ids(ids, dataset, path)
     for number, entry in enumerate(entries, 1):
         with blaming(f"{path}, result {number}"):
             identifier = entry.get("file_name") or entry["image_id"]
@@ -59,5 +76,8 @@ def attach(dataset: Dataset, path: Path, targets: Sequence[str], min_score: floa
     if any(example.labels for example in examples):
         return replace(dataset, examples=[replace(e, detections=found[e.name]) for e in examples])
     classes: dict[object, str] = {shape.label: shape.label for shapes in found.values() for shape in shapes}
-    examples = [replace(e, labels=partial(as_labels, found[e.name], min_score)) for e in examples]
+    examples = [
+        replace(e, labels=partial(as_labels, found[e.name], min_score, str(path)), form="COCO results")
+        for e in examples
+    ]
     return replace(dataset, classes=classes, examples=examples, taught=True)

@@ -1,51 +1,56 @@
-"""Pascal VOC: an XML file for each photo."""
+"""Pascal VOC: an XML file for each photo. Tools have added rotations and polygons to it."""
 
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from xml.etree import ElementTree
+import math
+from xml.etree.ElementTree import Element
 
-from ctx_priming_ros.io.dataset import Dataset, Labels, Shape, blaming, rectangle
-from ctx_priming_ros.io.labels.folder import Folder, read_bytes, read_lines
+import numpy as np
+
+from ctx_priming_ros.io.dataset import Shape, blaming, rectangle
+from ctx_priming_ros.io.labels.findings import Findings
+from ctx_priming_ros.io.labels.folder import Folder
+from ctx_priming_ros.io.labels.shapes import rotated
 
 
-def _text(element: ElementTree.Element, path: str) -> str:
+def _text(element: Element, path: str) -> str:
     if not (text := element.findtext(path, "").strip()):
         raise KeyError(path)
     return text
 
 
-def _labels(root: ElementTree.Element, path: Path) -> Labels:
-    shapes = []
-    for number, thing in enumerate(root.findall("object"), 1):
-        with blaming(f"{path}, object {number}"):
-            x0, y0, x1, y1 = (
-                float(_text(thing, f"bndbox/{key}")) for key in ("xmin", "ymin", "xmax", "ymax")
-            )
-            box = rectangle(min(x0, x1) - 1, min(y0, y1) - 1, max(x0, x1), max(y0, y1))  # 1-based, inclusive
-            difficult = thing.findtext("difficult", "").strip().lower() in ("1", "true")
-            shapes.append(Shape(_text(thing, "name"), box, ignore=difficult))
-    width, height = (float(root.findtext(f"size/{key}", "").strip() or 0) for key in ("width", "height"))
-    return Labels(shapes, (width, height) if min(width, height) > 0 else None, origin=str(path))
+def _numbers(element: Element, parent: str, keys: str) -> list[float]:
+    return [float(_text(element, f"{parent}/{key}")) for key in keys.split()]
 
 
-def read(folder: Folder, files: list[Path]) -> Dataset:
-    splits = {
-        stem: listing.stem
-        for listing in folder.with_suffix(".txt")
-        if listing.parent.name == "Main" and listing.stem in ("train", "val", "test")
-        for stem in read_lines(listing)
-    }
-    classes: dict[object, str] = {}
-    for path in files:
+def _is_set(thing: Element, flag: str) -> bool:
+    return thing.findtext(flag, "").strip().lower() in ("1", "true")
+
+
+def _outlines(thing: Element) -> list[np.ndarray]:
+    if thing.find("robndbox") is not None:  # roLabelImg
+        x, y, width, height, angle = _numbers(thing, "robndbox", "cx cy w h angle")
+        box = rectangle(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+        return rotated(box, math.degrees(angle))
+    if corners := thing.findall("polygon/pt"):  # the LabelMe web tool, and CVAT in its format
+        points = np.array([_numbers(corner, ".", "x y") for corner in corners])
+        return [points] if len(points) > 2 else rectangle(*points.min(0), *points.max(0))
+    x0, y0, x1, y1 = _numbers(thing, "bndbox", "xmin ymin xmax ymax")
+    box = rectangle(min(x0, x1) - 1, min(y0, y1) - 1, max(x0, x1), max(y0, y1))  # 1-based, inclusive
+    return rotated(box, float(thing.findtext("attributes/attribute[name='rotation']/value") or 0))  # CVAT
+
+
+def read(folder: Folder) -> Findings:
+    found = Findings("Pascal VOC")
+    for path, root in folder.xml_documents.items():
+        if root.tag != "annotation":
+            continue
+        shapes = []
+        for number, thing in enumerate(root.findall("object"), 1):
+            with blaming(f"{path}, object {number}"):
+                if not _is_set(thing, "deleted"):
+                    ignore = _is_set(thing, "difficult")
+                    shapes.append(Shape(_text(thing, "name"), _outlines(thing), ignore=ignore))
         with blaming(path):
-            root = ElementTree.fromstring(read_bytes(path))
-            if root.tag == "annotation":
-                labels = _labels(root, path)
-                classes |= {shape.label: shape.label for shape in labels.shapes}
-                photo = folder.photo_for(path) or folder.photo_for(
-                    path, root.findtext("filename", "").strip()
-                )
-                folder.label(photo, str(path), partial(replace, labels), split=splits.get(path.stem, ""))
-    examples = folder.examples()
-    return Dataset(folder.root.name, classes, examples, len(examples))
+            width, height = (float(root.findtext(f"size/{k}", "").strip() or 0) for k in ("width", "height"))
+            photo = folder.photo_for(path) or folder.photo_for(path, root.findtext("filename", "").strip())
+            found.draw(photo, str(path), shapes, (width, height))
+    return found
