@@ -183,56 +183,101 @@ def encode(image, encoding, padding=0, big_endian=False, bits=16):
     return SimpleNamespace(**size, encoding=encoding, is_bigendian=int(big_endian), data=rows.tobytes())
 
 
-def write_bag(path, photos, storage="mcap", compressed=False, detections=True, maps=False):
-    """A camera at 10 Hz, a detector that answers two frames in three, and perhaps a `pipe` likelihood."""
-    from rosbags.rosbag2 import StoragePlugin, Writer
+class Recorder:
+    """Writes a bag. A stamp counts tenths of a second, from 1 s."""
 
-    store, connections = typestore(), {}
+    def __init__(self, path, storage="mcap", form="since Galactic", kind="vision_msgs", packing=None):
+        from rosbags import rosbag1, rosbag2
 
-    def make(kind, *values, **fields):
-        return next(c for name, c in store.types.items() if name.endswith(kind))(*values, **fields)
+        self.form, self.kind, self.connections, self.time = form, kind, {}, 0
+        self.store = typestore(form, form == "ROS 1")
+        if form == "ROS 1":
+            self.writer = rosbag1.Writer(path)
+        else:
+            self.writer = rosbag2.Writer(
+                path, version=8, storage_plugin=rosbag2.StoragePlugin[storage.upper()]
+            )
+        if packing:
+            self.writer.set_compression(
+                rosbag2.CompressionMode[packing.upper()], rosbag2.CompressionFormat.ZSTD
+            )
 
-    def raw(header, fields):
-        return make(
-            "sensor_msgs/msg/Image",
-            header=header,
-            **{**vars(fields), "data": np.frombuffer(fields.data, np.uint8)},
-        )
+    def __enter__(self):
+        self.writer.open()
+        return self
 
-    def detection(header, name, x0, y0, x1, y1):
-        pose = make("geometry_msgs/msg/Pose", make("msg/Point", 0, 0, 0), make("msg/Quaternion", 0, 0, 0, 1))
-        guess = make(
-            "/ObjectHypothesisWithPose",
-            make("/ObjectHypothesis", name, 0.9),
-            make("/PoseWithCovariance", pose, np.zeros(36)),
-        )
-        centre = make("vision_msgs/msg/Pose2D", make("/Point2D", (x0 + x1) / 2, (y0 + y1) / 2), 0)
-        return make("/Detection2D", header, [guess], make("/BoundingBox2D", centre, x1 - x0, y1 - y0), "")
+    def __exit__(self, *_):
+        self.writer.close()
 
-    with Writer(path, version=8, storage_plugin=StoragePlugin[storage.upper()]) as writer:
-
-        def write(topic, message, time):
-            if topic not in connections:
-                connections[topic] = writer.add_connection(topic, message.__msgtype__, typestore=store)
-            writer.write(connections[topic], time, store.serialize_cdr(message, message.__msgtype__))
-
-        for number, (image, boxes) in enumerate(photos):
-            time = 10**9 + number * 10**8
-            header = make("/Header", make("msg/Time", *divmod(time, 10**9)), "camera")
-            if compressed:
-                data = cv2.imencode(".jpg", image)[1].ravel()
-                write("/camera/image_raw/compressed", make("/CompressedImage", header, "jpeg", data), time)
+    def make(self, kind, **given):
+        """A message whose other fields are zero. A dict stands for a part."""
+        fields = {}
+        for name, (node, detail) in self.store.fielddefs[kind][1]:
+            if node.name == "NAME":
+                fields[name] = self.make(detail, **given.get(name, {}))
+            elif node.name == "BASE":
+                fields[name] = given.get(name, "" if detail[0] == "string" else 0)
+            elif detail[0][0].name == "NAME":
+                fields[name] = [self.make(detail[0][1], **item) for item in given.get(name, [])]
             else:
-                write("/camera/image_raw", raw(header, encode(image, "rgb8")), time)
+                fields[name] = np.zeros(36) if detail[1] else np.frombuffer(given.get(name, b""), np.uint8)
+        return self.store.types[kind](**fields)
+
+    def write(self, topic, kind, stamp, frame_id="camera", **fields):
+        if topic not in self.connections:
+            self.connections[topic] = self.writer.add_connection(topic, kind, typestore=self.store)
+        seconds, nanoseconds = divmod(10**9 + stamp * 10**8, 10**9)
+        header = {"stamp": {"sec": seconds, "nanosec": nanoseconds}, "frame_id": frame_id}
+        pack = self.store.serialize_ros1 if self.form == "ROS 1" else self.store.serialize_cdr
+        self.time += 10**7
+        self.writer.write(
+            self.connections[topic], self.time, pack(self.make(kind, header=header, **fields), kind)
+        )
+
+    def raw(self, topic, stamp, fields):
+        self.write(topic, "sensor_msgs/msg/Image", stamp, **vars(fields))
+
+    def frame(self, topic, stamp, image):
+        self.raw(topic, stamp, encode(image, "rgb8"))
+
+    def compressed(self, topic, stamp, name, data):
+        self.write(topic, "sensor_msgs/msg/CompressedImage", stamp, format=name, data=data)
+
+    def detections(self, topic, stamp, objects, frame_id="camera"):
+        items = []
+        for name, (x0, y0, x1, y1) in objects:
+            box = {"center": {"position": {"x": (x0 + x1) / 2, "y": (y0 + y1) / 2}}}
+            if self.kind == "yolo_msgs":
+                items.append(
+                    {"class_name": name, "score": 0.9, "bbox": box | {"size": {"x": x1 - x0, "y": y1 - y0}}}
+                )
+            else:
+                guess = {"class_id": int(name) if self.form == "ROS 1" else name, "score": 0.9}
+                items.append(
+                    {"results": [{"hypothesis": guess}], "bbox": box | {"size_x": x1 - x0, "size_y": y1 - y0}}
+                )
+        kind = (
+            "yolo_msgs/msg/DetectionArray" if self.kind == "yolo_msgs" else "vision_msgs/msg/Detection2DArray"
+        )
+        self.write(topic, kind, stamp, frame_id, detections=items)
+
+
+def write_bag(path, photos, storage="mcap", compressed=False, detections=True, maps=False, **options):
+    """A camera at 10 Hz, a detector that answers two frames in three, and perhaps a `pipe` likelihood."""
+    with Recorder(path, storage, **options) as bag:
+        for number, (image, boxes) in enumerate(photos):
+            if compressed:
+                bag.compressed(
+                    "/camera/image_raw/compressed", number, "jpeg", cv2.imencode(".jpg", image)[1].tobytes()
+                )
+            else:
+                bag.frame("/camera/image_raw", number, image)
             if maps:
-                write(
-                    "/likelihood/pipe",
-                    raw(header, encode(np.dstack([255 * mask_of(boxes["pipe"])] * 3), "mono8")),
-                    time,
+                bag.raw(
+                    "/likelihood/pipe", number, encode(np.dstack([255 * mask_of(boxes["pipe"])] * 3), "mono8")
                 )
             if detections and number % 3 != 2:
-                found = [detection(header, name, *box) for name, box in _objects(boxes)]
-                write("/detections", make("/Detection2DArray", header, found), time + 25 * 10**7)
+                bag.detections("/detections", number, _objects(boxes))
     return path
 
 

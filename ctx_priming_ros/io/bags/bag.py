@@ -1,0 +1,227 @@
+"""One bag: its topics, and their messages in the order in which they were recorded."""
+
+import logging
+import re
+import shutil
+import tempfile
+import weakref
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ctx_priming_ros.core.errors import DataError, FrameError
+from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.core.grid import fit, resample, size_of, to_bytes
+from ctx_priming_ros.core.levels import names_depth
+from ctx_priming_ros.io.bags.finding import METADATA, find, kind_of
+from ctx_priming_ros.io.bags.storage import Storage, Topic, open_storage, payload
+from ctx_priming_ros.io.bags.wire import Unpacker
+from ctx_priming_ros.io.encodings import FrameDecoder, read_map
+from ctx_priming_ros.io.labels.text import read_yaml
+
+log = logging.getLogger(__name__)
+IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+OUR_OUTPUT = re.compile(
+    r"/(likelihood/\w+|focus/(image|detections)|overlay|regions|tracks|\w+_prior)(/compressed)?$"
+)
+DRAWN_ON = re.compile(r"(?i)(?<![a-z])(dbg|debug|annotated|overlay|result|viz|visuali[sz]ation)(?![a-z])")
+VIDEO_TYPES = re.compile(r"FFMPEGPacket|CompressedVideo|theora_image_transport")
+MAP_SIDE = 160  # recorded maps are held in memory at this size at most
+
+
+class Message(NamedTuple):
+    topic: str
+    time: int  # nanoseconds, when it was recorded
+    stamp: int
+    fields: Any
+
+
+class Moment(NamedTuple):
+    frame: Frame
+    stamp: int
+    seconds: float  # since the first frame
+
+
+def _read_metadata(path: Path) -> tuple[list[str], dict[str, Topic]]:
+    """The files and topics that the recorder listed. The storage files say all else, so it may be missing."""
+    try:
+        listed = read_yaml(path)["rosbag2_bagfile_information"]
+        topics = {
+            str(topic["topic_metadata"]["name"]): Topic(
+                str(topic["topic_metadata"]["type"]), int(topic["message_count"])
+            )
+            for topic in listed["topics_with_message_count"]
+        }
+        return [Path(name).name.removesuffix(".zstd") for name in listed["relative_file_paths"]], topics
+    except (ValueError, TypeError, LookupError):
+        if path.exists():
+            log.warning("%s is damaged; the bag is read without it", path)
+        return [], {}
+
+
+class Bag:
+    def __init__(self, path: Path, files: Sequence[Path] = ()) -> None:
+        """`files` are its storage files, where `find` has already listed them."""
+        self.path, self._said = path, set[str]()
+        files = files or find(path)[path]
+        self._unpacker = Unpacker(ros1=kind_of(files[0]) == "bag")
+        self._scratch = Path(tempfile.mkdtemp())
+        weakref.finalize(self, shutil.rmtree, self._scratch, True)
+        names, listed = _read_metadata(path / METADATA) if path.is_dir() else ([], {})
+        self._storages: dict[Path, Storage] = {}
+        self._topics: dict[str, Topic] = {}
+        self._open(self._listed(files, names))
+        for name, topic in listed.items():
+            if topic.messages > self._topics.get(name, Topic("", 0)).messages:
+                self._topics[name] = topic
+
+    def warn(self, problem: str) -> None:
+        """Once, though the bag is read several times."""
+        if problem not in self._said:
+            self._said.add(problem)
+            log.warning("%s: %s", self.path, problem)
+
+    def _listed(self, files: Sequence[Path], names: list[str]) -> Sequence[Path]:
+        by_name = {file.name.removesuffix(".zstd"): file for file in files}
+        if not by_name.keys() & names:  # none were listed, or all were renamed
+            return files
+        for name in names:
+            if name not in by_name:
+                self.warn(f"its part {name} is missing")
+        for name in by_name.keys() - names:
+            self.warn(f"{name} is not in {METADATA}, and is left out")
+        return [by_name[name] for name in names if name in by_name]
+
+    def _open(self, files: Sequence[Path]) -> None:
+        failures = []
+        for file in files:
+            try:
+                storage = open_storage(file, self._scratch)
+                topics = storage.topics()
+                if storage.cut_short and not topics:
+                    raise ValueError("it is cut short before its first whole message; record it again")
+            except Exception as error:  # the storage libraries share no error class
+                failures.append(f"{file}: cannot be read as a bag: {error}")
+                continue
+            self._storages[file] = storage
+            if storage.cut_short:
+                self.warn(f"{file.name} is cut short, as by a killed recorder; it is read as far as it goes")
+            for name, topic in topics.items():
+                self._topics[name] = Topic(
+                    topic.kind, topic.messages + self._topics.get(name, Topic("", 0)).messages
+                )
+        if not self._storages:
+            raise DataError(failures[0])
+        for failure in failures:
+            self.warn(f"going on without {failure}")
+
+    def topic(self, types: Sequence[str], wanted: str | None, flag: str) -> str:
+        """The topic that ends in `wanted`, or else the bag's only input of these types."""
+        topics = [name for name, topic in self._topics.items() if topic.kind in types and topic.messages]
+        distinct = [t for t in topics if not (t.endswith("/compressed") and t.rpartition("/")[0] in topics)]
+        if wanted:
+            ending = "/" + wanted.strip("/")
+            whole = [t for t in topics if "/" + t.lstrip("/") == ending]
+            found = whole or [t for t in topics if t.endswith(ending)]
+            found = found or [t for t in topics if t.endswith(f"{ending}/compressed")]
+        else:
+            found = [t for t in distinct if not OUR_OUTPUT.search(t) and not self._is_depth(t)]
+            if types == IMAGES and len(found) == 1 and DRAWN_ON.search(found[0]):
+                found = []  # its pictures may show the answers
+        if len(found) != 1:
+            kinds = " or ".join(kind.rpartition("/")[2] for kind in types)
+            advice = f"choose with {flag} among {', '.join(topics)}" if topics else self._what_it_has(types)
+            raise DataError(
+                f"{self.path}: needs one {kinds} topic{f' called {wanted}' if wanted else ''}; {advice}"
+            )
+        return found[0]
+
+    def _what_it_has(self, types: Sequence[str]) -> str:
+        kinds = sorted({topic.kind for topic in self._topics.values() if topic.messages})
+        if types == IMAGES and (video := [kind for kind in kinds if VIDEO_TYPES.search(kind)]):
+            return f"{video[0]} is a video stream: decode it with its image_transport plugin, and record that"
+        return f"it has only {', '.join(kinds)}" if kinds else "it holds no messages"
+
+    def _is_depth(self, topic: str) -> bool:
+        """By its first frame, as a depth camera's colour image has the word in its name too."""
+        if self._topics[topic].kind not in IMAGES or "depth" not in topic.lower():
+            return False
+        try:
+            FrameDecoder(topic).decode(next(self.messages([topic])).fields).bgr((2, 2))
+        except FrameError as error:
+            return "depth" in str(error)
+        except (DataError, StopIteration):
+            return names_depth(topic)
+        return False
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """Damage is skipped and reported. It is an error only where a topic has nothing else."""
+        read, unreadable, cause = Counter[str](), Counter[str](), ""
+        for file, storage in self._storages.items():
+            try:
+                for record in storage.records(topics):
+                    try:
+                        fields = self._unpacker.unpack(payload(record), self._topics[record.topic].kind)
+                    except Exception as error:
+                        unreadable[record.topic] += 1
+                        cause = cause or f"a message cannot be read: {error}"
+                        continue
+                    read[record.topic] += 1
+                    stamp = fields.header.stamp
+                    yield Message(
+                        record.topic, record.time, int(stamp.sec) * 10**9 + int(stamp.nanosec), fields
+                    )
+            except Exception as error:  # the storage libraries share no error class
+                cause = f"{file.name} is damaged or cut short: {error}"
+                self.warn(f"{cause}; it is read as far as it goes")
+        for topic in topics:
+            counted = max(self._topics[topic].messages, read[topic] + unreadable[topic])
+            if read[topic] < counted:
+                problem = (
+                    f"only {read[topic]} of the {counted} messages that it counts on {topic} can be read; "
+                    f"{cause or 'the rest are missing from its files'}"
+                )
+                if not read[topic]:
+                    raise DataError(f"{self.path}: {problem}")
+                self.warn(problem)
+
+    def frames(self, topic: str | None, only: Collection[int] | None = None) -> Iterator[Moment]:
+        """Each camera frame, or those with these stamps. Broken frames are skipped, with one warning."""
+        topic = self.topic(IMAGES, topic, "--topic")
+        decoder, broken, count = FrameDecoder(topic), [], 0
+        last, elapsed = None, 0
+        for message in self.messages([topic]):
+            if last:  # where stamps stand still or go back, the recorder's clock serves
+                step = message.stamp - last.stamp
+                elapsed += step if step > 0 else max(message.time - last.time, 0)
+            last = message
+            if only is not None and message.stamp not in only:
+                continue
+            count += 1
+            try:
+                frame = decoder.decode(message.fields)
+                frame.bgr((2, 2))  # damage in compressed data shows only now
+            except FrameError as error:
+                broken.append(str(error))
+                continue
+            yield Moment(frame, message.stamp, elapsed / 1e9)
+        if broken and len(broken) == count:
+            raise DataError(f"{self.path}: no frame on {topic} can be read: {broken[0]}")
+        if broken:
+            self.warn(f"skipped {len(broken)} broken frames, the first because {broken[0]}")
+
+    def maps(self, name: str, topic: str) -> dict[int, np.ndarray]:
+        """A recorded likelihood's uint8 maps by stamp."""
+        maps, topic = {}, self.topic(IMAGES[:1], topic or f"likelihood/{name}", "--maps NAME=TOPIC")
+        for message in self.messages([topic]):
+            try:
+                values = read_map(message.fields)
+            except FrameError as error:
+                raise DataError(f"{self.path}, {topic}: {error}") from error
+            maps[message.stamp] = to_bytes(
+                resample(values, fit(size_of(values), min(MAP_SIDE, max(values.shape))))
+            )
+        return maps

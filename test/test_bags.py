@@ -1,0 +1,219 @@
+"""Bags as recorders leave them: read as far as they go, with the cause of whatever is left out."""
+
+import gc
+import shutil
+import sqlite3
+import struct
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from synthetic import Recorder, encode, put, toy_photos, write_bag
+from test_labels import boxes_of
+
+from ctx_priming_ros.core.errors import DataError
+from ctx_priming_ros.io import inputs
+
+PHOTOS = toy_photos(6)
+TRUTH = [boxes["valve"] for number, (_, boxes) in enumerate(PHOTOS) if number % 3 != 2]
+IMAGES = [image for image, _ in PHOTOS]
+BOX, OTHER = [90, 40, 110, 60], [10, 10, 30, 30]
+
+
+def stored(bag):
+    return next(path for path in bag.iterdir() if path.suffix != ".yaml")
+
+
+def shots(path, topic=None):
+    found = list(inputs.frames(path, topic))
+    for shot in found:
+        if isinstance(shot, DataError):
+            raise shot
+    return found
+
+
+def record(path, frames, detections, **options):
+    """From (stamp, image) and (stamp, boxes of valves)."""
+    with Recorder(path, **options) as bag:
+        for stamp, image in frames:
+            bag.frame("/camera/image_raw", stamp, image)
+        for stamp, boxes, *frame_id in detections:
+            bag.detections("/detections", stamp, [("valve", box) for box in boxes], *frame_id)
+    return path
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+@pytest.mark.parametrize("metadata", [None, "", "rosbag2_bagfile_information:\n  vers"])
+def test_a_bag_needs_no_metadata(tmp_path, storage, metadata):
+    bag = write_bag(tmp_path / "a", PHOTOS, storage).rename(tmp_path / "a #1?")
+    (bag / "metadata.yaml").unlink()
+    if metadata is not None:
+        put(bag / "metadata.yaml", metadata)
+    assert boxes_of(bag) == TRUTH
+    assert [(shot.name, shot.time) for shot in shots(bag)][::5] == [
+        ("a #1?_000000", 0),
+        ("a #1?_000005", 0.5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("storage", "packing"),
+    [("sqlite3", "file"), ("sqlite3", "message"), ("mcap", "file"), ("mcap", "storage")],
+)
+def test_a_compressed_bag_or_its_bare_file_is_read_and_leaves_nothing(
+    tmp_path, storage, packing, monkeypatch
+):
+    bag = write_bag(tmp_path / "bag", PHOTOS, storage, packing=packing)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert boxes_of(bag) == boxes_of(stored(bag)) == TRUTH
+    gc.collect()
+    assert list(tmp_path.iterdir()) == [bag]
+
+
+def test_a_folder_of_bags_and_a_bag_in_parts(tmp_path, caplog):
+    write_bag(tmp_path / "runs/monday/one", PHOTOS)
+    for part in (0, 1):
+        bag = record(tmp_path / f"{part}", [(part, IMAGES[part])], [(1 - part, [BOX])])
+        put(tmp_path / f"runs/two/two_{part}.mcap", stored(bag).read_bytes())
+    put(tmp_path / "runs/two/two_2.mcap", b"")
+    assert boxes_of(tmp_path / "runs") == [*TRUTH, [BOX], [BOX]]
+    assert [shot.name for shot in shots(tmp_path / "runs")][5:] == [
+        "monday/one_000005",
+        "two_000000",
+        "two_000001",
+    ]
+    assert "two_2.mcap: cannot be read as a bag: it is empty" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"form": "Foxy", "storage": "sqlite3"}, "valve"),
+        ({"form": "ROS 1"}, "7"),
+        ({"kind": "yolo_msgs"}, "valve"),
+    ],
+)
+def test_each_kind_of_detections_message(tmp_path, options, name):
+    path = tmp_path / ("run.bag" if name == "7" else "run")
+    with Recorder(path, **options) as bag:
+        for stamp, boxes in enumerate([[], [BOX], [OTHER, BOX]]):
+            bag.frame("/camera/image_raw", stamp, IMAGES[stamp])
+            bag.detections("/detections", stamp, [(name, box) for box in boxes])
+    assert boxes_of(path, name) == [[], [BOX], [OTHER, BOX]]
+    assert np.array_equal(shots(path)[1].frame.bgr((320, 240)), IMAGES[1])
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_a_bag_that_was_cut_short_is_read_as_far_as_it_goes(tmp_path, storage, caplog):
+    file = stored(bag := write_bag(tmp_path / "bag", PHOTOS, storage))
+    file.write_bytes(file.read_bytes()[: int(0.6 * file.stat().st_size)])
+    assert (count := len(shots(bag))) in (2, 3) and boxes_of(file) == TRUTH[:2]
+    assert "cut short" in caplog.text and f"only {count} of the 6 messages" in caplog.text
+
+
+def test_the_rows_that_a_killed_recorder_left_in_sqlites_log_are_read(tmp_path):
+    database = sqlite3.connect(stored(write_bag(tmp_path / "bag", PHOTOS, "sqlite3")))
+    database.execute("PRAGMA journal_mode = WAL")
+    database.execute("INSERT INTO messages SELECT id + 100, topic_id, timestamp, data FROM messages")
+    database.commit()
+    killed = Path(shutil.copytree(tmp_path / "bag", tmp_path / "killed"))
+    database.close()
+    before = {path: path.read_bytes() for path in killed.iterdir()}
+    assert len(shots(killed)) == 12 and boxes_of(killed) == TRUTH
+    assert before == {path: path.read_bytes() for path in killed.iterdir()}
+
+
+def test_messages_that_the_metadata_counts_and_the_files_lack_are_named(tmp_path, caplog):
+    with sqlite3.connect(stored(bag := write_bag(tmp_path / "bag", PHOTOS, "sqlite3"))) as database:
+        database.execute("DELETE FROM messages WHERE id = 1")
+    assert boxes_of(bag) == TRUTH[1:]
+    assert "only 5 of the 6 messages that it counts on /camera/image_raw" in caplog.text
+
+
+def test_messages_for_one_frame_are_joined_and_other_cameras_left_out(tmp_path, caplog):
+    detections = [(1, [BOX]), (1, [OTHER]), (1, []), (1, [[0, 0, 9, 9]], "rear"), (9, [BOX])]
+    assert boxes_of(record(tmp_path / "bag", [(1, IMAGES[0])], detections)) == [[OTHER, BOX]]
+    assert "left out: rear" in caplog.text and "no frame has the stamp of 1 of 2" in caplog.text
+
+
+def test_frames_that_share_a_stamp_are_left_out_unless_they_are_the_same(tmp_path, caplog):
+    frames = [(1, IMAGES[0]), (2, IMAGES[1]), (2, IMAGES[1]), (1, IMAGES[2])]
+    bag = record(tmp_path / "bag", frames, [(1, [OTHER]), (2, [BOX])])
+    assert boxes_of(bag) == [[BOX]] and "have the same stamp" in caplog.text
+    assert np.diff([shot.time for shot in shots(bag)]).min() > 0
+
+
+@pytest.mark.parametrize(
+    ("stamps", "boxes", "cause"),
+    [
+        ((0, 0), [BOX], "same stamp"),
+        ((3, 4), [BOX], "no frame has the stamp"),
+        ((0, 1), [BOX, [900, 400, 1100, 600]], "1 of the 2 objects.*off the image"),
+        ((0, 1), [[0.4, 0.4, 0.6, 0.6]], "must be pixels"),
+    ],
+)
+def test_detections_that_fit_no_frame_are_refused(tmp_path, stamps, boxes, cause):
+    with pytest.raises(DataError, match=cause):
+        boxes_of(record(tmp_path / "bag", zip(stamps, IMAGES, strict=False), [(0, boxes)]))
+
+
+@pytest.mark.parametrize(
+    ("others", "asks"),
+    [
+        (["/depth_cam/rgb/image_raw", "/yolo/dbg_image"], True),
+        (["/depth_cam/image_raw", "/front/image_raw"], True),
+        (["/yolo/dbg_image"], True),
+        (["/depth_cam/rgb/image_raw", "/focus/image", "/robot/overlay", "/logo_prior"], False),
+    ],
+)
+def test_the_camera_is_never_guessed(tmp_path, others, asks):
+    with Recorder(tmp_path / "bag") as bag:
+        bag.raw("/depth_cam/depth/image_raw", 0, encode(IMAGES[5], "16UC1"))
+        for topic, image in zip(others, IMAGES, strict=False):
+            bag.frame(topic, 0, image)
+    if asks:
+        with pytest.raises(DataError, match="choose with --topic"):
+            shots(tmp_path / "bag")
+    assert np.array_equal(
+        shots(tmp_path / "bag", others[0] if asks else None)[0].frame.bgr((320, 240)), IMAGES[0]
+    )
+    with pytest.raises(DataError, match="depth image"):
+        shots(tmp_path / "bag", "depth/image_raw")
+
+
+def test_a_video_stream_is_named_with_its_cure(tmp_path):
+    with Recorder(tmp_path / "bag") as bag:
+        bag.compressed("/camera/compressed", 0, "h264", b"\0\0\0\1\x67" + bytes(50))
+    with pytest.raises(DataError, match=r"H\.264.*image_transport"):
+        shots(tmp_path / "bag")
+
+
+def test_a_thermal_bag_gives_the_eight_bit_picture(tmp_path):
+    grey = cv2.normalize(IMAGES[0][..., 1], None, 0, 255, cv2.NORM_MINMAX)
+    fields = encode(IMAGES[0], "mono16")
+    fields.data = (7800 + 2 * grey.astype("<u2")).tobytes()
+    with Recorder(tmp_path / "bag") as bag:
+        bag.raw("/thermal", 0, fields)
+    assert cv2.absdiff(shots(tmp_path / "bag")[0].frame.bgr((320, 240))[..., 0], grey).mean() < 8
+
+
+@pytest.mark.parametrize("options", [{}, {"storage": "sqlite3"}, {"form": "ROS 1"}])
+def test_any_damage_gives_a_result_or_a_clear_error(tmp_path, options):
+    with Recorder(path := tmp_path / ("b.bag" if "form" in options else "b"), **options) as bag:
+        bag.frame("/camera", 0, IMAGES[0][:8, :8])
+        bag.detections("/detections", 0, [("7", [1, 1, 5, 5])])
+    data = (file := stored(path) if path.is_dir() else path).read_bytes()
+
+    @given(st.integers(0, len(data)), st.binary(min_size=1, max_size=8) | st.just(struct.pack("<Q", 2**62)))
+    def check(place, junk):
+        file.write_bytes(data[:place] + junk + data[place + len(junk) :])
+        try:
+            assert inputs.open_data([path], ["7"], inputs.DataOptions(), False).count == len(shots(path)) == 1
+        except DataError as error:
+            assert str(path) in str(error)
+
+    check()
