@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ctx_priming_ros.bringup.options import split_names
-from ctx_priming_ros.cli import shared, teach
+from ctx_priming_ros.cli import labelled, shared, teach
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.io import rules_file
@@ -58,6 +58,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a source that a detector supplies at run time",
     )
     parser.add_argument("--radii", type=radii, default=(), metavar="R,R", help="ring radii in cells")
+    parser.add_argument(
+        "--draw", type=Path, metavar="DIR", help="first draw the labels, as they were understood"
+    )
     parser.add_argument("--seed", type=int, default=TrainOptions.seed)
 
 
@@ -75,6 +78,9 @@ def _from_labels(arguments: argparse.Namespace) -> Trained:
         arguments.target, arguments.sources, arguments.cues, arguments.boxes, arguments.radii, arguments.seed
     )
     dataset = open_data(arguments.data, options.targets, shared.data_options(arguments), training=True)
+    labelled.describe(dataset, arguments.target)
+    if arguments.draw:
+        labelled.draw(dataset, arguments.draw)
     return train(dataset, make_plan(dataset, options), options.seed, progress=True)
 
 
