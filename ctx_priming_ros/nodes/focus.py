@@ -41,7 +41,7 @@ class FocusNode(RuledNode[FocusOptions]):
 
     def __init__(self) -> None:
         super().__init__("focus", FocusOptions)
-        self._decoder, self._timeline = FrameDecoder(), Timeline()
+        self._decoder, self._timeline = FrameDecoder(self.resolve_topic_name("image")), Timeline()
         self._link = Link(self, self._publish_detections)
         self._area = 0.0
         self.create_timer(0.1, self._on_timer, clock=STEADY)

@@ -21,7 +21,7 @@ from ctx_priming_ros.prior.rule_set import RuleSet
 class LikelihoodNode(RuledNode[LikelihoodOptions]):
     def __init__(self) -> None:
         super().__init__("likelihood", LikelihoodOptions)
-        self._decoder = FrameDecoder()
+        self._decoder = FrameDecoder(self.resolve_topic_name("image"))
         self._hash_publisher = self.create_publisher(String, RULES_HASH, LATCHED)
 
     def adopt(self, options: LikelihoodOptions, rules: RuleSet, changed: set[str]) -> None:

@@ -36,7 +36,7 @@ class OverlayNode(RuledNode[OverlayOptions]):
 
     def __init__(self) -> None:
         super().__init__("overlay", OverlayOptions)
-        self._decoder = FrameDecoder()
+        self._decoder = FrameDecoder(self.resolve_topic_name("image"))
         self._detections = BoxesTopic(self, "detections") if installed_types() else None
         self._camera_stamps: dict[int, None] = {}
 
