@@ -1,6 +1,7 @@
 """The `focus` node, and the overlay behind it."""
 
 import itertools
+import signal
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,9 @@ from stage import (
     pixels_of,
     statuses,
 )
+from std_srvs.srv import Trigger
 
+from ctx_priming_ros import Primer
 from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.adapters.messages.shapes import to_centres
 from ctx_priming_ros.core import columns
@@ -63,7 +66,11 @@ def test_frames_that_need_no_look_never_overtake_a_pending_answer(ros):
         which[:] = [0] if len(camera.truth) % 8 < 4 else []
         camera.shoot()
 
-    ros.until(lambda: len(found) >= 15, come_and_go, 0.04)
+    def both_kinds():
+        looked = [number_of(message) in detector.answered for message in found]
+        return min(sum(looked), len(looked) - sum(looked)) >= 5
+
+    ros.until(both_kinds, come_and_go, 0.04)
     numbers = [number_of(message) for message in found]
     assert numbers == sorted(set(numbers))
     assert {n for n in detector.answered if numbers[0] <= n <= numbers[-1]} <= set(numbers)
@@ -207,6 +214,22 @@ def test_broken_boxes_other_classes_and_foreign_stamps_are_left_out_and_named(ro
     ros.until(
         lambda: "must copy the image's header" in node.log, lambda: ros.send((detector.publisher, VISION()))
     )
+
+
+def test_live_rules_are_shown_audited_and_saved_on_request_and_at_shutdown(ros, tmp_path):
+    node = ros.start("focus", rules="live", **CANVAS)
+    camera, priors, health = Camera(ros), ros.listen("live_prior"), ros.diagnostics()
+    Detector(ros)
+    assert "set the parameter `save`" in ros.call("focus/save", Trigger, Trigger.Request()).message
+    assert not ros.set("focus", "save", str(tmp_path)).successful
+    assert ros.set("focus", "save", str(tmp_path / "site.yaml")).successful
+    drive(ros, camera, lambda: len(priors) > 60 and health.get("/focus", {}).get("audit"))
+    response = ros.call("focus/save", Trigger, Trigger.Request())
+    assert response.success, response.message
+    assert list(Primer.load(response.message).rules.targets) == ["thing"]
+    assert ros.set("focus", "save", str(tmp_path / "last.yaml")).successful
+    assert node.stop(signal.SIGTERM) == 0
+    assert list(Primer.load(tmp_path / "last.yaml").rules.targets) == ["thing"]
 
 
 def test_the_overlay_tells_fresh_boxes_from_carried_ones(ros):
