@@ -54,10 +54,14 @@ def _kept(clip: Clip, subject: Subject, steady: list[Way], out: Path) -> Benchma
     return Benchmark(clip, subject, kept, **fields)
 
 
-def measure(path: Path, subject: Subject, out: Path) -> dict[tuple[str, str], dict]:
+def steady_benchmark(path: Path, subject: Subject, out: Path) -> Benchmark:
     clip = Clip(path)
-    size = next(iter(clip)).frame.size
-    benchmark = _kept(clip, subject, list(_steady_ways(subject, size).values()), out)
+    return _kept(clip, subject, list(_steady_ways(subject, next(iter(clip)).frame.size).values()), out)
+
+
+def measure(path: Path, subject: Subject, out: Path) -> dict[tuple[str, str], dict]:
+    benchmark = steady_benchmark(path, subject, out)
+    clip, size = benchmark.clip, benchmark.size
     timed = _steady_ways(subject, size)
     steady = dict(zip(timed, benchmark.ways, strict=True))
     whole = steady["whole", ""]
