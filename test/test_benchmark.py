@@ -9,9 +9,10 @@ import pytest
 from onnx_detectors import detector, picture
 from synthetic import toy_photos, write_bag
 
-from ctx_priming_ros import Detections, PrimingError
+from ctx_priming_ros import Detections, Focuser, PrimingError
 from ctx_priming_ros.bringup import graph
 from ctx_priming_ros.cli.main import main
+from ctx_priming_ros.core.matching import match
 from ctx_priming_ros.evaluation.video import reference, scores
 from ctx_priming_ros.evaluation.video.clip import Clip
 from ctx_priming_ros.evaluation.video.subject import Subject
@@ -55,14 +56,17 @@ def benchmark(tmp_path, *words):
     return figures, {row["name"]: row for row in figures["ways"]}
 
 
-def test_focusing_finds_the_small_objects_that_shrinking_loses(tmp_path, capsys):
+def test_each_ways_recall_is_that_of_the_drawn_squares(tmp_path, capsys):
     video, picture_path = write_video(tmp_path / "clip.avi"), tmp_path / "out/canvas.png"
     options = ["--detector", "test_benchmark:bright_squares", "--fixed-input", "256x160"]
     figures, ways = benchmark(tmp_path, video, *options, "--picture", picture_path)
     assert figures["objects"]["all"] == 4 * figures["scored_frames"] == 96
     assert ways["whole"]["recall"] == 1
     assert ways["shrunk 256x160"]["by_size"] == {"under 24 px": 0, "48 to 96 px": 1}
-    assert ways["focused 256x160"]["recall"] > 0.8
+    focuser = Focuser(canvas=(256, 160))
+    answers = [focuser.detect(bright_squares, still.frame, still.time) for still in Clip(video)]
+    found = [match(squares_at(number), answer.boxes_xyxy) >= 0 for number, answer in enumerate(answers)]
+    assert ways["focused 256x160"]["recall"] == pytest.approx(np.mean(found[12:]), abs=0.02)
     printed, page = capsys.readouterr().out, (tmp_path / "out/b.html").read_text()
     assert figures["verdict"]["text"] in printed
     assert "detector:=focus rules:=live canvas:=256x160" in printed
@@ -231,6 +235,25 @@ def test_the_verdict_names_the_way_to_use(shrunk, focused, fixed, outcome, use, 
     result = judged(shrunk, focused, fixed)
     assert (result["outcome"], result["use"]) == (outcome, use)
     assert words in result["text"]
+
+
+@pytest.mark.parametrize("fixed", [None, (640, 640)])
+def test_no_verdict_contradicts_its_figures(fixed):
+    rng, outcomes = np.random.default_rng(0), set()
+    for _ in range(300):
+        count = 1 if fixed else 3
+        shrunk, focused = (rng.uniform((0.5, 5), (1, 130), (count, 2)).tolist() for _ in range(2))
+        result = judged(shrunk, focused, fixed)
+        recalls = {f"{k} {ms}": r for k, rows in [("shrunk", shrunk), ("focused", focused)] for r, ms in rows}
+        ours, used = recalls[result["best_focused"]], recalls.get(result["use"], 0.95)
+        outcomes.add(result["outcome"])
+        if result["outcome"] in ("focus", "trade"):
+            ms = float(result["use"].split()[1])
+            assert all(recall < ours for recall, time in shrunk if time <= ms)
+            assert ours >= 0.9 or "loses objects" in result["text"]
+        elif result["text"].startswith("Shrinking does as well:"):
+            assert used > ours - 0.03
+    assert outcomes >= {"focus", "trade", "shrunk"}
 
 
 def test_recall_does_not_hide_a_lost_class_false_boxes_or_worse_labels():

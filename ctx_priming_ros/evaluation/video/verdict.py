@@ -71,10 +71,10 @@ def _nearest(rows: Sequence[Row], row: Row) -> Row:
     return min(rows, key=lambda other: abs(np.log(other["ms"] / row["ms"])))
 
 
-def _beats(row: Row, plain: Row, enough: float) -> bool:
+def _beats(row: Row, plain: Row, enough: float, fixed: bool) -> bool:
     """Whether a focused way is a better buy than the best way with no focusing."""
     if row["recall"] >= plain["recall"] + CLEAR_GAIN:
-        return bool(row["speedup"] >= CLEAR_SPEEDUP)
+        return bool(fixed or row["speedup"] >= CLEAR_SPEEDUP)  # else whole frames are as cheap
     return bool(plain["ms"] / row["ms"] >= (CLEAR_SPEEDUP if row["recall"] >= enough else WORTH_A_LOSS))
 
 
@@ -93,7 +93,7 @@ def verdict(figures: Mapping[str, Any]) -> dict[str, Any]:
         row
         for row in focused
         if row["recall"] >= _shrinking_in(row["ms"], rivals) + CLEAR_GAIN
-        and _beats(row, plain, enough)
+        and _beats(row, plain, enough, fixed)
         and not _objection(row, _nearest(rivals, row))
     ]
     best = _best(useful or [row for row in focused if row["speedup"] >= CLEAR_SPEEDUP] or focused, enough)
@@ -117,7 +117,9 @@ def verdict(figures: Mapping[str, Any]) -> dict[str, Any]:
         lead = "Shrinking does as well for its time, and focusing loses objects"
         if best["recall"] >= _shrinking_in(best["ms"], rivals) + CLEAR_GAIN:
             lead = "Focusing loses objects, and saves little time"
+    elif plain is whole or best["recall"] >= plain["recall"] + CLEAR_GAIN:
+        lead = "Focusing gains too little for its time"
     else:
-        lead = "Focusing gains too little" if plain is whole else "Shrinking does as well"
+        lead = "Shrinking does as well"
     advice = "keep whole frames" if plain is whole else f"use {plain['name']}"
     return _said(plain["kind"], f"{lead}: {advice}. {facts}", plain, best, cautions)
