@@ -71,7 +71,7 @@ class Focuser:
         **settings: Any,
     ) -> None:
         """`rules` is "live", a shipped rule set's name or a file's path. See `Settings` for the rest."""
-        self.settings = Settings(canvas, **settings)  # type: ignore[arg-type]
+        self.settings = Settings.of(canvas=canvas, **settings)
         self.rules = (
             rules if isinstance(rules, RuleSet) else None if rules == LIVE else rules_file.load(rules)
         )
@@ -136,7 +136,7 @@ class Focuser:
             self._attention.learn(
                 plan, before, hit, chances, after, self._clock.now - plan.stamp, self._pace.step
             )
-            self._auditor.examine(plan, seen, before, self._acuity, self.settings)
+            self._auditor.examine(plan, seen, before, self.settings)
             tracker.settle(after)
             if view._picture is not None:
                 unseen = self._attention.unseen
@@ -165,7 +165,9 @@ class Focuser:
     @property
     def warning(self) -> str:
         """Why objects are being missed, and the cure; empty while nothing is known to be wrong."""
-        return self._auditor.warning(self.settings)
+        return self._auditor.warning(
+            self.settings, bool(self._attention and self._attention.allowance.can_grow)
+        )
 
     @property
     def prior(self) -> np.ndarray | None:
@@ -220,6 +222,7 @@ class Focuser:
             self._pace.forget()
             self._guide.forget()
             self._live.forget()
+            self._auditor.forget()
         self._tracker, self._attention = tracker, attention
         return tracker, attention
 

@@ -25,9 +25,11 @@ class Allowance:
 
     def __init__(self) -> None:
         self._share = FIRST
+        self.can_grow = False
 
     def canvas(self, size: Size, budget: float) -> Size:
         self._share = min(max(self._share, LEAST, SMALLEST / (size[0] * size[1])), budget)
+        self.can_grow = self._share < budget
         return canvas_of(size, self._share)
 
     def adapt(self, unmet: float, tolerated: float, seconds: float) -> None:

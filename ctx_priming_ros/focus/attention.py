@@ -9,13 +9,13 @@ from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.focus import planner
 from ctx_priming_ros.focus.acuity import Acuity, box_sizes
 from ctx_priming_ros.focus.allowance import Allowance, canvas_of
-from ctx_priming_ros.focus.canvas import GAP, Box, Canvas, area, tile_size
+from ctx_priming_ros.focus.canvas import Box, Canvas, area, tile_size
 from ctx_priming_ros.focus.leads import Lead, Leads, promised
 from ctx_priming_ros.focus.looks import open_ended, zooms_of
 from ctx_priming_ros.focus.pace import Pace
 from ctx_priming_ros.focus.packing import MULTIPLE, Layout
 from ctx_priming_ros.focus.settings import Settings
-from ctx_priming_ros.focus.spot_checks import SpotCheck
+from ctx_priming_ros.focus.spot_checks import SpotCheck, check_tile
 from ctx_priming_ros.focus.sweep import Sweep
 from ctx_priming_ros.focus.tracks import Tracks
 from ctx_priming_ros.focus.unseen import Unseen
@@ -24,7 +24,7 @@ from ctx_priming_ros.focus.windows import Wants, Windows, chances_in
 MOST_TRACKS = 64  # the neediest, from which the windows are chosen
 STALE = 0.25  # seconds after which a region of a prior is shown again
 LED = 0.7  # the most of a fixed canvas that such regions take
-CHECK_EVERY = 5
+CHECKED, HURRIED = 0.05, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Attention:
     ) -> None:
         self.size, self._acuity, self._rng = size, acuity, rng
         self.unseen, self.sweep, self.leads = Unseen(size, by_position), Sweep(size, now), Leads()
-        self._allowance, self._count = Allowance(), 0
+        self.allowance, self._credit = Allowance(), 0.0
         self._promised: np.ndarray | float = 0.0
 
     def follow(self, leads: Sequence[Lead]) -> None:
@@ -86,11 +86,14 @@ class Attention:
         canvas = self._canvas(fitted, room, settings)
         reach, zooms = _reach(canvas.layout(), self.size)
 
-        self._count += 1
-        check, check_tile = None, len(canvas.tiles)
-        if self._count % (CHECK_EVERY // 2 if checking else CHECK_EVERY) == 0:
-            check = SpotCheck.draw(self.unseen, _quarter(canvas.size), self._rng)
-            check = check if canvas.add(check.region, check.zoom) else None
+        check, check_place = None, len(canvas.tiles)
+        tile = check_tile(canvas.size)
+        self._credit += HURRIED if checking else CHECKED
+        cost = min(tile[0] * tile[1] / (canvas.size[0] * canvas.size[1]), 0.35)
+        if self._credit >= cost:
+            drawn = SpotCheck.draw(self.unseen, tile, self._rng)
+            if canvas.add(drawn.region, drawn.zoom):
+                check, self._credit = drawn, min(self._credit - cost, cost)
 
         neediest = np.argsort(-needs)[:MOST_TRACKS]
         guesses = self.unseen.guesses(waiting, self._rng, self._acuity)
@@ -104,9 +107,9 @@ class Attention:
         )
         if not settings.canvas:
             tolerated = (1 - settings.recall) * (tracks.weights().sum() + 3) / widening
-            self._allowance.adapt(float(left.sum()), tolerated, pace.step)
+            self.allowance.adapt(float(left.sum()), tolerated, pace.step)
 
-        return self._plan(now, canvas, check, check_tile)
+        return self._plan(now, canvas, check, check_place)
 
     def _plan(self, now: float, canvas: Canvas, check: SpotCheck | None, check_tile: int) -> Plan:
         layout = canvas.layout()
@@ -137,7 +140,7 @@ class Attention:
 
     def _canvas(self, fitted: list[tuple[Box, float]], room: Size, settings: Settings) -> Canvas:
         """With these regions on it. One that is not fixed grows to hold them, as far as the budget goes."""
-        size = settings.canvas or self._allowance.canvas(self.size, settings.budget)
+        size = settings.canvas or self.allowance.canvas(self.size, settings.budget)
         sizes = [tile_size(*entry) for entry in fitted]
         if not settings.canvas:
             least = np.max([size, *sizes], 0)
@@ -183,7 +186,3 @@ class Attention:
 
 def _reach(layout: Layout, size: Size) -> tuple[np.ndarray, np.ndarray]:
     return open_ended(layout.regions, size), zooms_of(layout)
-
-
-def _quarter(canvas: Size) -> Size:
-    return (canvas[0] - GAP) // 2, (canvas[1] - GAP) // 2

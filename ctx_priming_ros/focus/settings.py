@@ -1,8 +1,9 @@
 """What a user can choose about focusing on video."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Real
+from typing import Any
 
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size
@@ -25,6 +26,13 @@ class Settings:
     smoothing: float = 0.0  # seconds over which a prior fades
     seed: int = 0
     learn_from: tuple[str, ...] = ("position", "found")  # some of SOURCES
+
+    @classmethod
+    def of(cls, **given: Any) -> "Settings":
+        names = [setting.name for setting in fields(cls)]
+        if unknown := [name for name in given if name not in names]:
+            raise PrimingError(f"{unknown[0]!r} is no setting; those are {', '.join(names)}")
+        return cls(**given)
 
     def __post_init__(self) -> None:
         for name in ("recall", "budget"):
