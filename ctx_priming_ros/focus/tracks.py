@@ -21,6 +21,7 @@ STATE = np.dtype(
         ("score", float),  # the detector's, smoothed
         ("belief", float),  # the chance that it is still there
         ("doubt", float),  # how far flow may have taken the box off the object
+        ("mismatch", float),  # by how much its pixels usually differ from one frame to the next
         ("velocity", float, 2),
     ]
 )
@@ -37,6 +38,9 @@ CORRECT = 0.5
 HINT = 0.5
 TRACK, TPOW, EXPIRE, LOSTW = 1.0, 0.5, 0.3, 0.5
 LOST = 45.0
+JUMP, JUMP_LEVELS, CHANGED = 3.0, 10.0, 0.12
+FADING = 0.7
+FIRST = 0.7
 BLEND = 0.0
 
 
@@ -84,6 +88,9 @@ class Tracks:
             + DOUBT_SCATTER * motion.scatter / thinnest
             + DOUBT_MISMATCH * np.maximum(motion.mismatch - 3, 0)
         )
+        changed = motion.mismatch > JUMP * state["mismatch"] + JUMP_LEVELS
+        state["belief"][changed] = np.minimum(state["belief"][changed], CHANGED)
+        state["mismatch"] += 0.5 * (motion.mismatch - state["mismatch"])
         if seconds > 0:
             state["velocity"] = VEL * motion.shift / seconds
         growth = motion.growth[:, None]
@@ -117,6 +124,7 @@ class Tracks:
         weight = np.where(state["hits"] > 0, SMOOTH * whole, 1)
         state["score"] += weight * (scores - state["score"])
         state["hits"] += whole
+        state["mismatch"][~known] = 8
         state["seen"][whole | ~known] = now
         state["looked"], state["belief"] = now, 1
         state["doubt"] = np.where(whole, 0, np.where(state["hits"] > 0, 0.5 * state["doubt"], HINT))
@@ -143,9 +151,11 @@ class Tracks:
         missed[partners[known]] = False
         missed[_doubles(self.found, found[state["hits"] > 0])] = False
         others, chances = self.state[missed], MISS * chances[missed]
-        belief = np.minimum(others["belief"], SURE)
+        belief = np.minimum(
+            others["belief"], np.where(others["hits"] > 1, SURE, FIRST) * np.exp(-FADING * others["doubt"])
+        )
         others["belief"] = np.where(
-            chances > 0.05, belief * (1 - chances) / (1 - belief * chances), others["belief"]
+            chances > 0.2, belief * (1 - chances) / (1 - belief * chances), others["belief"]
         )
         others["looked"][chances > 0.4] = now
         state = np.concatenate([state, others])
