@@ -56,4 +56,5 @@ class Auditor:
             if settings.canvas
             else "Raise `budget`, or lower `recall`"
         )
-        return f"{self.audit.summary()} is below {settings.recall:g}{f', missing {names}' if names else ''}. {cure}"
+        missing = f", missing {names}" if names else ""
+        return f"{self.audit.summary()} is below {settings.recall:g}{missing}. {cure}"
