@@ -33,7 +33,9 @@ def _onnxruntime(path: Path, file: OnnxFile, threads: int) -> tuple[Runner, str]
     try:
         session = onnxruntime.InferenceSession(str(path), options, providers)
     except Exception as error:  # its errors have no other common base
-        raise PrimingError(f"onnxruntime cannot load it: {error}") from error
+        raise PrimingError(
+            f"onnxruntime {onnxruntime.__version__} cannot load it; a newer one may: {error}"
+        ) from error
 
     def run(blob: np.ndarray) -> Sequence[np.ndarray]:
         try:
