@@ -98,6 +98,12 @@ def test_a_bag_is_played_by_its_stamps(tmp_path):
     assert any("consecutive frames" in caution for caution in figures["verdict"]["cautions"])
 
 
+def test_the_launch_command_names_a_bags_camera(tmp_path):
+    write_bag(tmp_path / "bag", toy_photos(1) * 45, compressed=True, detections=False)
+    figures, _ = benchmark(tmp_path, tmp_path / "bag", "--detector", "synthetic:red_boxes", "--canvas", "64")
+    assert "image:=/camera/image_raw transport:=compressed" in next(iter(figures["commands"].values()))
+
+
 def test_labels_beside_the_frames_are_used(tmp_path):
     (tmp_path / "set").mkdir()
     (tmp_path / "set/classes.txt").write_text(NAME)

@@ -133,13 +133,15 @@ def _with_progress(stills: Iterator[Still], seconds: float) -> Iterator[Still]:
                 next_line = taken + 10
 
 
-def _commands(arguments: argparse.Namespace, figures: dict[str, Any]) -> dict[str, str]:
+def _commands(arguments: argparse.Namespace, figures: dict[str, Any], camera: str) -> dict[str, str]:
     """What to type for the best focused way, by its caption."""
     verdict = figures["verdict"]
     row = next((row for row in figures["ways"] if row["name"] == verdict["best_focused"]), None)
     if row is None:
         return {}
-    values = {"image": arguments.topic or "/camera/image_raw"}
+    values = {"image": camera.removesuffix("/compressed") or "/camera/image_raw"}
+    if camera.endswith("/compressed"):
+        values["transport"] = "compressed"
     if arguments.model:
         values |= {"model": str(arguments.model.expanduser().absolute()), "names": arguments.names}
     else:
@@ -196,7 +198,7 @@ def run(arguments: argparse.Namespace) -> None:
     benchmark.play(_with_progress(chain([first], stills), arguments.seconds), arguments.seconds)
 
     figures = {"detector": arguments.detector or repr(subject.detector), **benchmark.figures()}
-    figures["commands"] = _commands(arguments, figures)
+    figures["commands"] = _commands(arguments, figures, clip.camera)
     _print(figures)
     result = report(benchmark, figures)
     shared.write_report(page, result.html, result.figures)

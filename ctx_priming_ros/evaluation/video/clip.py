@@ -11,6 +11,7 @@ from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io import bags, inputs, labels, media
+from ctx_priming_ros.io.bags.bag import IMAGES
 from ctx_priming_ros.io.dataset import Example, Labels
 from ctx_priming_ros.io.labels import tracking
 from ctx_priming_ros.learning.truth import in_pixels
@@ -45,6 +46,7 @@ class Clip:
         self, path: Path, topic: str | None = None, rate: float = RATE, label_file: Path | None = None
     ) -> None:
         self.path, self.topic, self.rate = path, topic, rate
+        self.camera = ""  # the topic of a bag that has been played
         self.aliases: dict[str, str] = {}  # what a detector may call the labels' classes
         self.labels_from = label_file or tracking.found_for(path)
         self._by_frame: list[Labels] = []
@@ -83,6 +85,8 @@ class Clip:
             if isinstance(shot, DataError):
                 failure = shot
                 continue
+            if shot.in_bag and not self.camera:
+                self.camera = shot.in_bag[0].topic(IMAGES, self.topic, "--topic")
             if last is None or shot.time < last or shot.time > due + period:
                 due = shot.time
             if shot.time > due - period / 4:
