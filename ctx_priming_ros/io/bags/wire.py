@@ -12,7 +12,7 @@ WITH_IMAGE = f"{DETECTION}sensor_msgs/Image source_img\n"
 NUMBERED = {"ObjectHypothesis": "int64 class_id\nfloat64 score"}
 FORMS: dict[str, dict[str, str]] = {
     "since Galactic": {},
-    "Foxy": {"Detection2D": f"{WITH_IMAGE}bool is_tracking\nstring tracking_id"},
+    "Foxy": {"Detection2D": f"{WITH_IMAGE}bool is_tracking\nstring id"},
     "ROS 1": {"Detection2D": WITH_IMAGE, **NUMBERED},
 }
 
@@ -47,5 +47,8 @@ class Unpacker:
             except Exception:  # each version of rosbags raises others
                 continue
             self._forms.insert(0, self._forms.pop(self._forms.index(form)))
+            if form == "ROS 1":  # which has no track ids
+                for item in getattr(message, "detections", ()):
+                    item.id = ""
             return message
         raise ValueError(f"it is damaged, or of a version of {kind.partition('/')[0]} that is not known")
