@@ -39,7 +39,8 @@ def _stencil(prototypes: np.ndarray, weights: np.ndarray, box: np.ndarray, size:
     """The mask inside one box. Only the cells under the box are computed."""
     cells = np.array(prototypes.shape[:0:-1])
     corners = box.reshape(2, 2) * cells / size
-    (x0, y0), (x1, y1) = (corners[0] - 1).clip(0, cells - 1).astype(int), (corners[1] + 2).clip(1).astype(int)
+    x0, y0 = np.nan_to_num(corners[0] - 1).clip(0, cells - 1).astype(int)
+    x1, y1 = np.nan_to_num(corners[1] + 2).clip((x0 + 1, y0 + 1), cells).astype(int)
     logits = np.tensordot(weights, prototypes[:, y0:y1, x0:x1], 1).astype(np.float32)
     pixels = np.round(box[2:] - box[:2]).clip(1, LONGEST_STENCIL).astype(int)
     step = (corners[1] - corners[0]) / pixels
