@@ -191,7 +191,9 @@ def test_formats_may_be_mixed_unless_one_lacks_the_class(tmp_path, said):
     assert boxes_of(tmp_path) == [[BOX], [OTHER]]
 
 
-@pytest.mark.parametrize("annotations", [{}, {"Annotations/a.xml": voc()}])
+@pytest.mark.parametrize(
+    "annotations", [{}, {"Annotations/a.xml": voc()}, {"labelmap.txt": "background:::\nvalve:::\npipe:::"}]
+)
 def test_cvats_class_masks_are_read_and_its_object_masks_are_not(tmp_path, annotations):
     red, green = (0, 0, 128), (0, 128, 0)
     files = {
@@ -365,6 +367,7 @@ def test_cvats_tracks_label_the_frames_that_it_saved(tmp_path):
         (coco_file({"bbox": [0.45, 0.4, 0.1, 0.2]}), "must be pixels"),
         (coco_file({"bbox": [450, 400, 100, 200]}), "off the image"),
         (coco_file({"bbox": [10, 10, 30, 30], "bbox_mode": 0}), "width and height"),
+        (coco_file() | {"images": [{"id": 1, "file_name": "a.png", "width": 1e300, "height": 1}]}, "size"),
         (coco_file() | {"images": [{"id": 1, "file_name": name} for name in ("a.png", "b.png")]}, "the id 1"),
     ],
 )

@@ -48,6 +48,10 @@ class Labels:
     relative: bool = False  # coordinates are shares of the image
     origin: str = ""  # the file, for messages
 
+    def __post_init__(self) -> None:
+        if self.size and not all(1 <= side < FARTHEST for side in self.size):
+            raise DataError(f"{self.origin}: the size that it states for its image cannot be one")
+
 
 @dataclass(frozen=True, eq=False)
 class Example:

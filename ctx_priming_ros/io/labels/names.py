@@ -65,15 +65,22 @@ def _in_list(path: Path) -> dict[object, str]:
     return dict(enumerate(lines, -1 if lines[:1] == [EVERY_CLASS] else 0))  # labelme counts it as -1
 
 
+def _voc_colour(index: int) -> list[int]:
+    """VOC's palette deals an index's bits out to red, green and blue, from their top bits down."""
+    return [sum((index >> (3 * bit + channel) & 1) << (7 - bit) for bit in range(8)) for channel in range(3)]
+
+
 def _colours(path: Path) -> dict[object, str]:
     names: dict[object, str] = {}
     for number, line in enumerate(read_lines(path), 1):
         if line and not line.startswith("#"):
             with blaming(f"{path}, line {number}"):
-                name, _, rest = line.partition(":")
-                if len(colour := rest.partition(":")[0].split(",")) != 3:
+                name, parted, rest = line.partition(":")
+                written = rest.partition(":")[0].strip()
+                colour = [int(level) for level in written.split(",")] if written else _voc_colour(len(names))
+                if not parted or len(colour) != 3:
                     raise ValueError("expected name:R,G,B")
-                if (key := int.from_bytes(bytes(map(int, colour)), "big")) in names:
+                if (key := int.from_bytes(bytes(colour), "big")) in names:
                     raise ValueError(
                         f"{name} has the colour of {names[key]}, so masks cannot tell them apart"
                     )

@@ -33,6 +33,8 @@ def _outlines(thing: Element) -> list[np.ndarray]:
     if corners := thing.findall("polygon/pt"):  # the LabelMe web tool, and CVAT in its format
         points = np.array([_numbers(corner, ".", "x y") for corner in corners])
         return [points] if len(points) > 2 else rectangle(*points.min(0), *points.max(0))
+    if thing.find("segm/box") is not None:  # a mask in the same format
+        return rectangle(*_numbers(thing, "segm/box", "xmin ymin xmax ymax"))
     x0, y0, x1, y1 = _numbers(thing, "bndbox", "xmin ymin xmax ymax")
     box = rectangle(min(x0, x1) - 1, min(y0, y1) - 1, max(x0, x1), max(y0, y1))  # 1-based, inclusive
     return rotated(box, float(thing.findtext("attributes/attribute[name='rotation']/value") or 0))  # CVAT
