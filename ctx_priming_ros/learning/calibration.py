@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -9,7 +10,7 @@ from sklearn.metrics import average_precision_score
 
 from ctx_priming_ros.core.boxes import areas, as_detections, intersections, probe
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.regions import Calibration, find_regions, refine
+from ctx_priming_ros.focus.regions import DEFAULT_RECALL, Calibration, find_regions, refine
 from ctx_priming_ros.learning.scenes import Scene
 from ctx_priming_ros.prior.fusion import SCORE_MARGIN, Fusion, box_odds
 from ctx_priming_ros.prior.rule import logit
@@ -17,15 +18,19 @@ from ctx_priming_ros.prior.rule import logit
 RECALLS = (0.05, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 1.0)
 MARGIN = 2 / 3  # cells
 OUTLINED = 0.75  # at the outline's level, this share of the targets is at least half covered
+WHOLE = 0.9  # an object is whole when this share of its box is covered
+GROWTHS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7)
+MOST_CUT = 0.03  # of the objects that are kept; regions grow until no more are cut,
+MOST_GROWN = 1.6  # or until they would have this many times their area
 SATURATED = 190  # an 8-bit level
 UNFITTED_WEIGHT = 0.5
 MAX_WEIGHT = 2.0  # beyond this the detector's own score would hardly count
 MIN_DETECTIONS = 10  # of true and of false ones, to fit a weight
 
 
-def kept(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    """Which boxes are at least half covered."""
-    return np.asarray(areas(intersections(boxes, regions)).sum(1) >= 0.5 * areas(boxes))
+def kept(boxes: np.ndarray, regions: np.ndarray, share: float = 0.5) -> np.ndarray:
+    """Which boxes are covered to at least this share."""
+    return np.asarray(areas(intersections(boxes, regions)).sum(1) >= share * areas(boxes))
 
 
 def _threshold(level: int) -> float:
@@ -33,9 +38,7 @@ def _threshold(level: int) -> float:
     return max(level - 0.5, 0) / 255
 
 
-def _highest_levels(
-    prior: np.ndarray, size: Size, boxes: np.ndarray, outline: float, growth: float
-) -> list[int]:
+def _highest_levels(prior: np.ndarray, size: Size, boxes: np.ndarray, outline: float) -> list[int]:
     """For each box, the highest 8-bit level whose regions keep it."""
     refined = refine(prior)
 
@@ -43,7 +46,7 @@ def _highest_levels(
         if high - low == 1 or not len(boxes):
             return [low] * len(boxes)
         middle = (low + high) // 2
-        still = kept(boxes, find_regions(refined, _threshold(middle), outline, MARGIN, growth, size))
+        still = kept(boxes, find_regions(refined, _threshold(middle), outline, MARGIN, 0, size))
         return search(boxes[still], middle, high) + search(boxes[~still], low, middle)
 
     return search(boxes, 0, 256)
@@ -55,7 +58,7 @@ def calibrate(scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str)
     ]
     medians = np.concatenate([np.median(probe(prior, boxes, size), axis=1) for prior, size, boxes in views])
     outline = _threshold(round(255 * float(np.quantile(medians, 1 - OUTLINED))))
-    levels = sorted((level for view in views for level in _highest_levels(*view, outline, 0.0)), reverse=True)
+    levels = sorted((level for view in views for level in _highest_levels(*view, outline)), reverse=True)
     # A new target is as likely to fall in any of the n + 1 gaps between these levels.
     ranks = [min(math.ceil(recall * (len(levels) + 1)), len(levels)) for recall in RECALLS]
     chosen = np.array([levels[rank - 1] for rank in ranks])
@@ -64,6 +67,26 @@ def calibrate(scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str)
     roomy = (np.array(RECALLS) >= 0.9) & (chosen > SATURATED)
     chosen = np.where(roomy, (chosen + SATURATED) // 2, chosen)
     return Calibration(RECALLS, tuple(map(_threshold, chosen.tolist())), outline, MARGIN, len(levels))
+
+
+def grown(
+    calibration: Calibration, scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str
+) -> Calibration:
+    """With enough growth that the default regions hold their objects whole, if the area allows."""
+    best, least = calibration, None
+    for growth in GROWTHS:
+        candidate, area, whole, halves = replace(calibration, growth=growth), 0.0, 0, 0
+        for scene, prior in zip(scenes, priors, strict=True):
+            regions, boxes = candidate.regions(prior, scene.size, DEFAULT_RECALL, 1), scene.truth[label].boxes
+            area += areas(regions).sum() / np.prod(scene.size)
+            whole, halves = whole + kept(boxes, regions, WHOLE).sum(), halves + kept(boxes, regions).sum()
+        least = least or area
+        if area > MOST_GROWN * least:
+            break
+        best = candidate
+        if whole >= (1 - MOST_CUT) * halves:
+            break
+    return best
 
 
 def _judged_detections(scene: Scene, prior: np.ndarray, label: str) -> np.ndarray:

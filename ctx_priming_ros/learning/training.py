@@ -13,7 +13,7 @@ from ctx_priming_ros.core.grid import from_bytes, resample, to_bytes
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.learning import learner, samples
-from ctx_priming_ros.learning.calibration import calibrate, fit_fusion
+from ctx_priming_ros.learning.calibration import calibrate, fit_fusion, grown
 from ctx_priming_ros.learning.folds import FOLDS, make_folds
 from ctx_priming_ros.learning.plan import Plan, Step
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
@@ -63,7 +63,7 @@ def learn_layers(
 
 def _target(name: str, label: str, rule: Rule, scenes: list[Scene]) -> Target:
     priors = [scene.maps[prior_name(name)] for scene in scenes]
-    calibration = calibrate(scenes, priors, label)
+    calibration = grown(calibrate(scenes, priors, label), scenes, priors, label)
     if calibration.promised_recall < DEFAULT_RECALL:
         log.warning(
             "%s: too few labels to promise a recall of %.2f. "
@@ -84,14 +84,24 @@ def _target(name: str, label: str, rule: Rule, scenes: list[Scene]) -> Target:
     return Target(label, rule, calibration, fusion, mean_position(scenes, label), sizes)
 
 
-def train(dataset: Dataset, plan: Plan, seed: int = 0, progress: bool = False) -> Trained:
+def check_seed(seed: int) -> None:
     if not 0 <= seed < 2**31:
         raise DataError(f"the seed must be from 0 to {2**31 - 1}")
+
+
+def train(dataset: Dataset, plan: Plan, seed: int = 0, progress: bool = False) -> Trained:
+    check_seed(seed)
     primer = Primer(RuleSet(plan.grid, {}, {}, network=plan.network))
     with tempfile.TemporaryFile() as spool:
         scenes = read_scenes(dataset, primer, plan.needs, spool, progress)
         blanks = list(blank_scenes(plan.maps, primer, plan.needs, spool))
-        rules = learn_layers(plan, scenes, blanks, seed, progress)
+        return rules_from(plan, scenes, blanks, dataset.name, seed, progress)
+
+
+def rules_from(
+    plan: Plan, scenes: list[Scene], blanks: list[Scene], data: str, seed: int, progress: bool
+) -> Trained:
+    rules = learn_layers(plan, scenes, blanks, seed, progress)
     rule_set = RuleSet(
         plan.grid,
         {name: rules[name] for name in plan.likelihoods if name in rules},
@@ -101,8 +111,6 @@ def train(dataset: Dataset, plan: Plan, seed: int = 0, progress: bool = False) -
         },
         (*plan.boxes, *plan.maps),
         plan.network,
-        Provenance(
-            dataset.name.encode(errors="replace").decode(), seed, tuple(sorted({s.checksum for s in scenes}))
-        ),
+        Provenance(data.encode(errors="replace").decode(), seed, tuple(sorted({s.checksum for s in scenes}))),
     )
     return Trained(rule_set.pruned(), scenes)
