@@ -67,6 +67,18 @@ def _relation(values: np.ndarray) -> str:
     return page.plot(figure)
 
 
+def _sizes(evaluation: Evaluation, name: str) -> str:
+    """The size to expect at each place of the first photo; "" for rules that do not know it."""
+    shares, (width, height) = evaluation.rules.targets[name].sizes, evaluation.scenes[0].size
+    if shares is None:
+        return ""
+    figure = Figure((5, 3.2))
+    axes = figure.subplots()
+    picture = axes.imshow(shares * max(width, height), extent=(0, width, height, 0), interpolation="bilinear")
+    figure.colorbar(picture, label="Pixels")
+    return page.plot(figure)
+
+
 def _miss(evaluation: Evaluation, name: str, miss: dict[str, Any]) -> str:
     scene = evaluation.scenes[miss["index"]]
     prior = scene.maps[prior_name(name)]
@@ -87,6 +99,7 @@ def render(evaluation: Evaluation) -> str:
         )
         pictures[name] = {
             "curve": _curve(result),
+            "sizes": _sizes(evaluation, name),
             "radii": rule.rings.radii,
             "rings": {
                 s: _ring_weights(rule.rings, w, largest) for s, w in zip(rule.sources, weights, strict=True)
