@@ -12,9 +12,13 @@ from synthetic import put, toy_photos
 from ctx_priming_ros import Primer, PrimingError, boxes_to_likelihood
 from ctx_priming_ros.cli.main import main
 from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.io import files, rules_file
-from ctx_priming_ros.learning.calibration import kept
+from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, rectangle, upright
+from ctx_priming_ros.learning.calibration import calibrate, grown, kept
+from ctx_priming_ros.learning.detail import with_enough_detail
 from ctx_priming_ros.learning.folds import make_folds
+from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.sizes import mean_size
 
 UNSEEN = toy_photos(30, seed=7)
@@ -57,6 +61,30 @@ def test_sizes_follow_perspective_and_stay_within_those_seen():
     rows = np.array([6, 9, 12])
     assert sizes[rows, 8] == pytest.approx(((rows + 0.5) * 1000 / 16 - 200) / 10, rel=0.12)
     assert 10 <= sizes.min() < sizes.max() <= 70
+
+
+@pytest.mark.parametrize(
+    ("size", "across", "side"), [(1280, 60, 512), (1280, 24, 768), (1280, 9, 1024), (640, 5, 512)]
+)
+@pytest.mark.parametrize("stream", [list, iter])
+def test_the_network_looks_closer_at_small_targets_if_the_camera_allows(size, across, side, stream):
+    labels = Labels([Shape("a", rectangle(0, 0, across, across))])
+    examples = [Example("", "", upright(Frame.of(np.zeros((360, size), np.uint8))), lambda: labels)] * 45
+    dataset = Dataset("", {0: "a"}, stream(examples), 45)
+    dataset, plan = with_enough_detail(dataset, make_plan(dataset, TrainOptions(["a"])))
+    assert (plan.network.side, plan.grid, len(list(dataset.examples))) == (side, side // 8, 45)
+
+
+def test_regions_grow_until_they_hold_their_objects_whole():
+    box = np.array([[200, 100, 400, 300]])
+    scene = SimpleNamespace(size=(640, 480), truth={"car": SimpleNamespace(boxes=box)})
+    prior = boxes_to_likelihood(box + np.array([20, 20, -20, -20]), [1], scene.size, (64, 48))
+    tight = calibrate([scene], [prior], "car")
+    before, after = (
+        c.regions(prior, scene.size, 0.95, 1) for c in (tight, grown(tight, [scene], [prior], "car"))
+    )
+    assert (kept(box, before, 0.9)[0], kept(box, after, 0.9)[0]) == (False, True)
+    assert areas(after) < 1.2 * areas(box)
 
 
 def test_boxes_as_a_source_teach_where_to_look(box_rules):
@@ -231,6 +259,7 @@ def test_the_report_judges_unseen_photos(toy_data, toy_rules, tmp_path, capsys):
     assert valve["verdict"].startswith("Worth using")
     assert valve["paper"]["accuracy"] > 0.9 and valve["table_1"]["factor"] > 3
     assert "Table 1" in capsys.readouterr().out
+    assert "The size to expect" in (tmp_path / "report.html").read_text()
     assert "http://" not in (page := (tmp_path / "report.html").read_text()) and "https://" not in page
 
 
