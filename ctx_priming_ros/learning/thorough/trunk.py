@@ -1,0 +1,175 @@
+"""The scene network without its heads, and its way from and to an ONNX file that OpenCV 4.5.4 can run.
+
+It is MobileNetV3-small "minimal", slimmed, with a small decoder. Only 1x1 and depthwise 3x3 convolutions
+with ReLU are used: OpenCV 4.6 runs a depthwise 5x5 or a dilated one 10 to 20 times slower.
+"""
+
+import copy
+import io
+import warnings
+
+import onnx
+import torch
+from torch import nn
+from torch.nn import functional
+
+from ctx_priming_ros.prior.network import OUTPUTS
+
+FINE, COARSE = 48, 128  # channels of the embedding from stride 8 and from stride 16
+SOFTENING = 3.0  # object logits are divided by this, so that 8 bits keep the order of low scores
+WEIGHT_SIZE = 0.2  # of a filter ahead of a batch norm: it sets how much a step of the optimiser is
+
+
+class Unit(nn.Module):
+    """A convolution. While it trains, a batch norm follows it, which `fold` takes back in."""
+
+    def __init__(self, inputs: int, outputs: int, side: int = 1, stride: int = 1, groups: int = 1) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, side, stride, side // 2, groups=groups)
+        self.norm: nn.Module = nn.Identity()
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        conv = self.conv
+        if conv.weight.requires_grad and self.training and conv.stride == (2, 2):
+            # PyTorch's CPU gradient of a depthwise convolution is far quicker for stride 1.
+            dense = functional.conv2d(maps, conv.weight, conv.bias, padding=1, groups=conv.groups)
+            return self.norm(dense[:, :, ::2, ::2].contiguous(memory_format=torch.channels_last))
+        return self.norm(conv(maps))
+
+    @torch.no_grad()
+    def unfold(self, maps: torch.Tensor) -> None:
+        """Add the batch norm, so that the answer to these inputs stays as it is."""
+        conv, answer = self.conv, self.conv(maps)
+        gain = WEIGHT_SIZE / conv.weight.flatten(1).square().mean(1).sqrt().clip(1e-8)
+        mean, variance = answer.mean((0, 2, 3)), answer.var((0, 2, 3))
+        norm = nn.BatchNorm2d(len(gain), momentum=0.03)
+        norm.running_mean, norm.running_var = (mean - conv.bias) * gain, variance * gain**2
+        norm.weight.copy_((norm.running_var + norm.eps).sqrt() / gain)
+        norm.bias.copy_(mean)
+        conv.weight *= gain[:, None, None, None]
+        conv.bias, self.norm = None, norm.eval()
+
+    def fold(self) -> None:
+        if isinstance(self.norm, nn.BatchNorm2d):
+            self.conv, self.norm = nn.utils.fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
+
+
+class Block(nn.Sequential):
+    """An inverted residual block."""
+
+    def __init__(self, inputs: int, inner: int, outputs: int, stride: int = 1) -> None:
+        depthwise = Unit(inner, inner, 3, stride, inner)
+        super().__init__(Unit(inputs, inner), nn.ReLU(True), depthwise, nn.ReLU(True), Unit(inner, outputs))
+        self.residual = inputs == outputs
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        change = super().forward(maps)
+        return maps + change if self.residual else change
+
+
+def separable(channels: int) -> nn.Sequential:
+    depthwise = nn.Conv2d(channels, channels, 3, padding=1, groups=channels, bias=False)
+    return nn.Sequential(nn.ReLU(), depthwise, Unit(channels, channels))
+
+
+def doubled(maps: torch.Tensor) -> torch.Tensor:
+    return functional.interpolate(maps, scale_factor=2.0, mode="nearest")
+
+
+class Trunk(nn.Module):
+    """(N, 3, H, W) BGR in [0, 255] in; H and W are multiples of 32. Layers are in the order of running."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(
+            nn.Conv2d(3, 12, 3, 2, 1), nn.ReLU(True), nn.Conv2d(12, 12, 3, 2, 1, groups=12), nn.ReLU(True)
+        )
+        self.to8 = nn.Sequential(Block(12, 42, 24, 2), Block(24, 54, 24))
+        widths = [(40, 162, 40), (40, 162, 40), (40, 90, 48), (48, 108, 48)]
+        self.to16 = nn.Sequential(Block(24, 66, 40, 2), *(Block(*width) for width in widths))
+        self.to32 = nn.Sequential(Block(48, 288, 96, 2), Block(96, 352, 96), Block(96, 352, 96))
+        for block in list(self.to32)[1:]:  # OpenCV 4.6's fast depthwise path needs 18 columns; these have 16
+            block[0].conv.padding, block[2].conv.padding = (0, 1), (1, 0)
+        self.from32, self.beside16 = Unit(96, COARSE), Unit(48, COARSE)
+        self.mix16 = nn.ModuleList(separable(COARSE) for _ in range(2))
+        self.from16, self.beside8 = Unit(COARSE, FINE), Unit(24, FINE)
+        self.mix8 = nn.ModuleList(separable(FINE) for _ in range(2))
+        self.stem.requires_grad_(False)  # general already, and the dearest to train
+
+    def features(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        at8 = self.to8(self.stem(pixels))
+        at16 = self.to16(at8)
+        coarse = doubled(self.from32(self.to32(at16))) + self.beside16(at16)
+        for block in self.mix16:
+            coarse = coarse + block(coarse)
+        coarse = coarse.relu()
+        fine = doubled(self.from16(coarse)) + self.beside8(at8)
+        for block in self.mix8:
+            fine = fine + block(fine)
+        return fine.relu(), coarse
+
+    def likelihoods(self, fine: torch.Tensor) -> torch.Tensor:
+        """The maps in [0, 1] that the exported network gives."""
+        raise NotImplementedError
+
+    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        fine, coarse = self.features(images)
+        return self.likelihoods(fine), fine, coarse
+
+    def start_from(self, parent: bytes, images: torch.Tensor, heads: int = 0) -> None:
+        """Take the weights of an exported network, and of so many of its heads, and get ready to train.
+
+        The batch norms are set by these pictures.
+        """
+        graph = onnx.load_from_string(parent).graph
+        weights = {w.name: torch.tensor(onnx.numpy_helper.to_array(w)) for w in graph.initializer}
+        layers = [layer for layer in self.modules() if isinstance(layer, nn.Conv2d)]
+        count = layers.index(self.mix8[-1][-1].conv) + 1 + heads
+        units = [unit for unit in self.eval().modules() if isinstance(unit, Unit)]
+        hooks = [unit.register_forward_pre_hook(lambda unit, given: unit.unfold(given[0])) for unit in units]
+        with torch.no_grad():
+            for layer, node in zip(
+                layers[:count], (n for n in graph.node if n.op_type == "Conv"), strict=False
+            ):
+                for name, parameter in zip(node.input[1:], layer.parameters(), strict=True):
+                    parameter.copy_(weights[name])
+            self.features(images)
+        for hook in hooks:
+            hook.remove()
+        self.to(memory_format=torch.channels_last).train()
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        learning = [p for p in self.parameters() if p.requires_grad]
+        groups = [
+            {"params": [p for p in learning if p.ndim > 1], "weight_decay": 0.03},
+            {"params": [p for p in learning if p.ndim == 1], "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+    def learn(self, optimiser: torch.optim.Optimizer, rate: float) -> None:
+        """One step down the gradients."""
+        for group in optimiser.param_groups:
+            group["lr"] = rate
+        nn.utils.clip_grad_norm_(self.parameters(), 3.0)
+        optimiser.step()
+
+    def exported(self) -> bytes:
+        network, file = copy.deepcopy(self).to(memory_format=torch.contiguous_format).eval(), io.BytesIO()
+        for unit in list(network.modules()):
+            if isinstance(unit, Unit):
+                unit.fold()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # the newer exporter cannot write opset 11
+            torch.onnx.export(
+                network,
+                (torch.zeros(1, 3, 288, 512),),
+                file,
+                input_names=["image"],
+                output_names=list(OUTPUTS),
+                dynamic_axes={
+                    name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in ["image", *OUTPUTS]
+                },
+                opset_version=11,
+                dynamo=False,
+            )
+        return file.getvalue()
