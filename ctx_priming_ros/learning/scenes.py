@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.core.grid import Size, from_bytes, resample, size_of, to_bytes
+from ctx_priming_ros.core.grid import Size, fit, from_bytes, resample, size_of, to_bytes
 from ctx_priming_ros.core.names import same_class
 from ctx_priming_ros.io.dataset import Dataset, Example, Labels, blaming, upright
 from ctx_priming_ros.io.drawing import backdrop
@@ -50,6 +50,7 @@ class Scene:
     maps: dict[str, np.ndarray]  # uint8 likelihoods on the grid; float32 for priors
     cues: dict[str, Stored] = field(default_factory=dict)
     thumbnail: bytes = b""
+    photo: bytes = b""  # a JPEG, for training a network
 
     def stack(self, names: Sequence[str]) -> np.ndarray:
         """(C, rows, columns): what a rule with these sources reads."""
@@ -65,6 +66,11 @@ class Needs:
     boxes: Mapping[str, str] = field(default_factory=dict)  # a likelihood's name to the class behind it
     targets: Sequence[str] = ()  # the labels that rules predict
     thumbnails: bool = False
+    photo_side: int = 0  # keep each photo, with this longer side
+
+
+def as_jpeg(frame: Frame, side: int) -> bytes:
+    return cv2.imencode(".jpg", frame.bgr(fit(frame.size, side)), [cv2.IMWRITE_JPEG_QUALITY, 97])[1].tobytes()
 
 
 def _one_given(truth: Truth, size: Size, rng: np.random.Generator) -> tuple[np.ndarray, Truth]:
@@ -111,6 +117,8 @@ def _scene(example: Example, primer: Primer, needs: Needs, spool: IO[bytes]) -> 
         scene.thumbnail = cv2.imencode(
             ".jpg", backdrop(frame, THUMBNAIL_SIDE), [cv2.IMWRITE_JPEG_QUALITY, 80]
         )[1].tobytes()
+    if needs.photo_side:
+        scene.photo = as_jpeg(frame, needs.photo_side)
     return scene
 
 
