@@ -52,7 +52,12 @@ setup(
         "Pillow",
         "Jinja2",
     ],
-    extras_require={"bags": ["rosbags>=0.11"], "onnxruntime": ["onnxruntime"], "test": ["pytest"]},
+    extras_require={
+        "bags": ["rosbags>=0.11"],
+        "onnxruntime": ["onnxruntime"],
+        "thorough": ["torch>=2.5", "transformers>=4.38", "onnx"],
+        "test": ["pytest"],
+    },
     entry_points={
         "console_scripts": [
             f"{NAME} = {NAME}.cli.main:main",

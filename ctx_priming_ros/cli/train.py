@@ -1,17 +1,26 @@
 """The `train` command."""
 
 import argparse
+import statistics
+import time
 from pathlib import Path
 
+import numpy as np
+
 from ctx_priming_ros.bringup.options import split_names
-from ctx_priming_ros.cli import labelled, shared, teach
+from ctx_priming_ros.cli import labelled, shared, teach, thorough
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import open_data
+from ctx_priming_ros.learning.detail import with_enough_detail
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.training import Trained, train
+from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.rule_set import CUES, prior_name
+
+WEAK_AUC = 0.97
+SUGGESTION = "--thorough may do much better: it fine-tunes the network for this target, in some minutes."
 
 
 def radii(text: str) -> list[int]:
@@ -62,10 +71,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--draw", type=Path, metavar="DIR", help="first draw the labels, as they were understood"
     )
     parser.add_argument("--seed", type=int, default=TrainOptions.seed)
+    thorough.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     rules_file.check_output(arguments.out)
+    thorough.check(arguments)
     trained = teach.from_model(arguments) if arguments.model else _from_labels(arguments)
     rules_file.save(trained.rules, arguments.out)
     _summarise(trained, arguments.out)
@@ -81,7 +92,22 @@ def _from_labels(arguments: argparse.Namespace) -> Trained:
     labelled.describe(dataset, arguments.target)
     if arguments.draw:
         labelled.draw(dataset, arguments.draw)
-    return train(dataset, make_plan(dataset, options), options.seed, progress=True)
+    dataset, plan = with_enough_detail(dataset, make_plan(dataset, options))
+    if arguments.thorough:
+        return thorough.train(dataset, plan, arguments)
+    return train(dataset, plan, options.seed, progress=True)
+
+
+def _frame_cost(trained: Trained) -> str:
+    """Measured on a frame of the photos' size, through OpenCV, as the nodes run it."""
+    (width, height), primer, times = trained.scenes[0].size, Primer(trained.rules, "opencv"), []
+    image = np.zeros((height, width, 3), np.uint8)
+    maps = dict.fromkeys(trained.rules.external, np.zeros((1, 1), np.uint8))
+    for _ in range(5):
+        start = time.process_time()
+        primer.prime_all(image, maps)
+        times.append(time.process_time() - start)
+    return f"A {width}x{height} frame costs {statistics.median(times) * 1e3:.0f} ms of processor time here"
 
 
 def _summarise(trained: Trained, out: Path) -> None:
@@ -99,6 +125,9 @@ def _summarise(trained: Trained, out: Path) -> None:
             f"(a fixed mask: {result['mean_position']['auc']:.3f})"
         )
         print(f"  {result['verdict']}")
+        if result["rules"]["auc"] < WEAK_AUC and trained.rules.likelihoods and trained.rules.network:
+            print(f"  {SUGGESTION}")
+    print(_frame_cost(trained))
     network = trained.rules.network
     beside = f" and {rules_file.network_file_name(network.sha256)}; keep them together" if network else ""
     print(f"Wrote {out}{beside}")

@@ -16,7 +16,7 @@ from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.io.rules_format import fingerprint
 from ctx_priming_ros.learning import samples
 from ctx_priming_ros.learning.learner import fit_svm
-from ctx_priming_ros.learning.plan import plan_behind
+from ctx_priming_ros.learning.plan import is_tuned, plan_behind
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
 from ctx_priming_ros.learning.training import learn_layers
 from ctx_priming_ros.primer import Primer
@@ -135,6 +135,8 @@ def evaluate(
         known = set(rules.trained_on.photos)
         unseen = [scene for scene in scenes if scene.checksum not in known]
         unseen = [scene for scene in unseen if scene.split in ("val", "test")] or unseen
+        if not unseen and is_tuned(rules):
+            raise DataError("the network of these rules learned from all of these photos; judge it on others")
         if not unseen:
             blanks = list(blank_scenes(plan.maps, primer, needs, spool))
             for blank in blanks:

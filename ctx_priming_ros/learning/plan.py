@@ -125,6 +125,13 @@ def make_plan(dataset: Dataset, options: TrainOptions, network: Network | None =
     )
 
 
+def is_tuned(rules: RuleSet) -> bool:
+    """Whether the rules' network itself learned their targets."""
+    return bool(
+        rules.network and {f"{name}_{APPEARANCE}" for name in rules.targets} & {*rules.network.likelihoods}
+    )
+
+
 def plan_behind(rules: RuleSet, dataset: Dataset) -> Plan:
     """The plan that remakes these rules. External sources without maps come from labelled boxes."""
     by_name = {_likelihood_name(label): label for label in dataset.classes.values()}
