@@ -64,6 +64,17 @@ def test_live_rules_need_no_likelihood_or_prior_node(file_of):
     assert parameters(params_file=file_of("rules: live", "focus")) == live
 
 
+def test_a_model_implies_focus_and_live_rules_unless_rules_are_given(tmp_path, file_of):
+    model = str(pytest.importorskip("onnx_detectors").detector(tmp_path / "m.onnx"))
+    live = {"overlay": {"rules": "live"}, "focus": {"rules": "live", "model": model}}
+    assert parameters(model=model) == live
+    assert parameters(params_file=file_of(f"model: {model}", "focus")) == live
+    assert list(parameters(model=model, rules="logo")) == [*CHAIN, "focus"]
+    for mistake in ({"classes": "unicorn"}, {"detector": "rescore"}):
+        with pytest.raises(PrimingError, match=next(iter(mistake.values()))):
+            parameters(model=model, **mistake)
+
+
 def test_a_params_file_may_hold_or_name_the_rules(file_of):
     texture = str(rules_file.locate("logo_texture"))
     for file in (texture, file_of("rules: logo_texture"), file_of("rules: logo_texture", "prior")):
