@@ -35,12 +35,12 @@ def recall_against_time(series: Mapping[str, Sequence[Mapping[str, Any]]]) -> Fi
             axes.annotate(row["mark"], point, textcoords="offset points", fontsize=8, color=colour, **place)
     axes.set(xscale="log", xlabel="Milliseconds a frame, everything included", ylabel="Objects found")
     axes.margins(0.12)
-    axes.set_ylim(max(axes.get_ylim()[0], -0.06), 1.05)
+    axes.set_ylim(max(axes.get_ylim()[0], -0.06), 1.035)
     axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=ScalarFormatter())
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(alpha=0.25)
-    axes.legend(loc="best")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure
 
 
