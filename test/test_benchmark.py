@@ -231,6 +231,7 @@ POOR = [(0.5, 6), (0.65, 12), (0.8, 25), (0.88, 50)]
             "Focusing loses objects",
         ),
         ([(0.5, 6), (1.0, 50)], [(0.91, 14)], None, "trade", "focused 14", "loses objects"),
+        ([(0.95, 90)], [(0.95, 95)], None, "whole", "whole 100", "keep whole frames"),
         (POOR, [(0.8, 25)], None, "whole", "whole 100", "Shrinking does as well"),
         (POOR, [(0.99, 110)], None, "whole", "whole 100", "gains too little"),
         ([(0.6, 10)], [(0.92, 12)], (640, 640), "focus", "focused 12", "in tiles"),

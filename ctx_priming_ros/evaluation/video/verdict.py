@@ -71,6 +71,11 @@ def _nearest(rows: Sequence[Row], row: Row) -> Row:
     return min(rows, key=lambda other: abs(np.log(other["ms"] / row["ms"])))
 
 
+def _worth_shrinking(row: Row, whole: Row) -> bool:
+    gains = row["speedup"] >= CLEAR_SPEEDUP or row["recall"] >= whole["recall"] + CLEAR_GAIN
+    return bool(gains) and not _objection(row, whole)
+
+
 def _beats(row: Row, plain: Row, enough: float, fixed: bool) -> bool:
     """Whether a focused way is a better buy than the best way with no focusing."""
     if row["recall"] >= plain["recall"] + CLEAR_GAIN:
@@ -88,7 +93,11 @@ def verdict(figures: Mapping[str, Any]) -> dict[str, Any]:
     shrunk, focused = ([row for row in ways if row["kind"] == kind] for kind in (SHRUNK, FOCUSED))
     rivals = shrunk if fixed else [whole, *shrunk]
     enough = max(row["recall"] for row in [whole, *shrunk]) - NEARLY_ALL  # some detectors prefer less detail
-    plain = _best([row for row in rivals if fixed or not _objection(row, whole)], enough)
+    plain = (
+        shrunk[0]
+        if fixed
+        else _best([whole, *(row for row in shrunk if _worth_shrinking(row, whole))], enough)
+    )
     useful = [
         row
         for row in focused
