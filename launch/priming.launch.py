@@ -27,6 +27,7 @@ def restart(process: Process, first_run: bool = True) -> Callable[[Any, LaunchCo
             env=ended.env,
             name=process.executable,
             output="screen",
+            sigterm_timeout=str(process.grace),
             on_exit=restart(process, first_run=False),
         )
         return TimerAction(period=1.0, actions=[again])
@@ -60,6 +61,7 @@ def nodes(context: LaunchContext) -> list[Any]:
             arguments=list(process.arguments),
             additional_env=process.environment,
             output="screen",
+            sigterm_timeout=str(process.grace),
             on_exit=restart(process),
         )
         for process in processes

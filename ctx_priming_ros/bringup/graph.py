@@ -55,6 +55,11 @@ class Process:
             command += ["-r", f"{name}:={topic}"]
         return command
 
+    @property
+    def grace(self) -> int:
+        """Seconds in which to end after Ctrl-C. Saving rules takes a second or two for each class."""
+        return 180 if self.executable == "focus" else 5
+
     def restarts(self, status: int, first_run: bool) -> bool:
         """If a node never could start, trying again would not help."""
         return self.respawn and not (first_run and status == COULD_NOT_START)

@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
-from std_srvs.srv import Trigger
 
 from ctx_priming_ros.adapters.messages.shapes import track_ids
 from ctx_priming_ros.bringup.options import FocusOptions
@@ -31,6 +30,7 @@ from ctx_priming_ros.nodes.base import STEADY, Wanted, spin
 from ctx_priming_ros.nodes.link import IMAGE, Link, Look
 from ctx_priming_ros.nodes.messages import detections_message, image_message, message_class, stamp_of
 from ctx_priming_ros.nodes.ruled import RuledNode
+from ctx_priming_ros.nodes.saving import Saver
 from ctx_priming_ros.nodes.status import LIVE_PRIOR, STATUS, Status
 from ctx_priming_ros.nodes.timeline import Timeline
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
@@ -43,9 +43,9 @@ class FocusNode(RuledNode[FocusOptions]):
         super().__init__("focus", FocusOptions)
         self._decoder, self._timeline = FrameDecoder(self.resolve_topic_name("image")), Timeline()
         self._link = Link(self, self._publish_detections)
+        self._saver = Saver(self, lambda path: self._focuser.save(path))
         self._area = 0.0
         self.create_timer(0.1, self._on_timer, clock=STEADY)
-        self.create_service(Trigger, "focus/save", self._on_save)
 
     def configure(self, options: FocusOptions, changed: set[str]) -> None:
         no_rules = not options.rules and not parameters.holds_rules(self)
@@ -183,25 +183,9 @@ class FocusNode(RuledNode[FocusOptions]):
     def _targets(self) -> str:
         return ", ".join(self._labels.values()) or LIVE
 
-    def _save(self) -> tuple[bool, str]:
-        if not self.options.save:
-            return False, "set the parameter `save` to the path of the rules file to write"
-        path = Path(self.options.save).expanduser().absolute()
-        try:
-            self._focuser.save(path)
-        except PrimingError as error:
-            self.get_logger().error(f"nothing was saved: {error}")
-            return False, str(error)
-        self.get_logger().info(f"saved the rules to {path}")
-        return True, str(path)
-
-    def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success, response.message = self._save()
-        return response
-
     def finish(self) -> None:
         self._link.close()
-        self._save()
+        self._saver.finish()
 
     def other_problem(self) -> str:
         since = time.monotonic() - self.options.patience

@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, NamedTuple
 
 import cv2
@@ -46,9 +47,9 @@ class Link:
         self.canvas: Size | None = None  # a model's fixed input
         self._worker: Worker | None = None
         if options.model:
-            model = load_model(options.model, options.names, options.classes, options.threads)
-            node.get_logger().info(repr(model))
-            self.canvas, self._worker = model.canvas, Worker(node, model, self._on_result)
+            self._model = load_model(options.model, options.names, options.classes, options.threads)
+            node.get_logger().info(repr(self._model))
+            self.canvas, self._worker = self._model.canvas, Worker(node)
 
     def wanted_outputs(self) -> dict[str, type]:
         return {IMAGE: Image, INFO: CameraInfo}
@@ -61,9 +62,8 @@ class Link:
 
     def ready(self, period: float) -> bool:
         """Whether the detector can use a canvas now, from a camera with this period."""
-        return (not self._worker or self._worker.has_room()) and self._throttle.ready(
-            time.monotonic(), period
-        )
+        full = self._worker and self._worker.pending > 1
+        return not full and self._throttle.ready(time.monotonic(), period)
 
     def send(self, look: Look, canvas: np.ndarray) -> None:
         stamp, now = self._ledger.free_stamp(stamp_of(look.header)), time.monotonic()
@@ -71,7 +71,7 @@ class Link:
         self._throttle.sent(stamp, now)
         self._unanswered_since = min(self._unanswered_since, now)
         if self._worker:
-            self._worker.start(canvas, stamp)
+            self._worker.start(partial(self._model, canvas), partial(self._on_result, stamp))
         header = Header(frame_id=look.header.frame_id)
         header.stamp.sec, header.stamp.nanosec = divmod(stamp, 10**9)
         if self._node.listened_to(INFO):  # its matrix of zeros says that the canvas has no calibration
