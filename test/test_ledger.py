@@ -106,7 +106,7 @@ def test_time_follows_the_stamps_and_goes_on_while_they_stand_still():
 
 
 def test_frames_wait_in_order_for_their_priors_but_not_for_those_that_fail_to_come():
-    arrivals = Arrivals({"logo_prior": "logo"}, 60, 0.5)
+    arrivals = Arrivals({"logo_prior": "logo"}, {"likelihood/size": "size"}, 60, 0.5)
 
     def frame(stamp):
         arrivals.add(Arrival(stamp, None, stamp, stamp / 10, 1), stamp)
@@ -126,6 +126,9 @@ def test_frames_wait_in_order_for_their_priors_but_not_for_those_that_fail_to_co
     arrivals.pair("logo_prior", 10, "map", 1.05)
     frame(11)
     assert taken(1.1) == []
+    arrivals.pair("likelihood/size", 11, "sizes", 1.11)
+    arrivals.pair("logo_prior", 11, "map", 1.12)
+    assert taken(1.12) == [(11, {"logo": "map", "size": "sizes"})]
 
 
 def test_a_silent_detector_cannot_fill_the_memory():

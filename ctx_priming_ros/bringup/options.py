@@ -7,7 +7,7 @@ from ctx_priming_ros.adapters.messages import PACKAGES
 from ctx_priming_ros.adapters.messages.pixels import FITS
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import MAX_SIDE
-from ctx_priming_ros.focus.settings import Settings
+from ctx_priming_ros.focus.settings import SOURCES, Settings
 from ctx_priming_ros.prior.network import BACKENDS
 
 
@@ -154,6 +154,11 @@ class FocusOptions(DetectorOptions, _Queue, CameraOptions, _Target):
     )
     carry: float = option(
         Settings.carry, "Most seconds for which an object is reported unseen; 0 for none.", (0.0, 60.0)
+    )
+    learn_from: str = option(
+        ",".join(Settings.learn_from),
+        f"What predicts new objects: some of {', '.join(SOURCES)}, comma-separated.",
+        fixed=True,
     )
     seed: int = option(Settings.seed, "Seeds the random part of the sweep.", (0, 2**31 - 1), fixed=True)
     encoding: str = option("bgr8", "The encoding of `focus/image`.", choices=("bgr8", "rgb8"))

@@ -24,10 +24,13 @@ class Arrival:
 
 
 class Arrivals:
-    def __init__(self, topics: Mapping[str, str], length: int, timeout: float) -> None:
-        """`topics` gives the target of each prior's topic. With none, no frame waits."""
-        self.topics, self._length, self._timeout = topics, length, timeout
-        self.pairer = Pairer(["image", *topics], length)
+    def __init__(
+        self, priors: Mapping[str, str], extras: Mapping[str, str], length: int, timeout: float
+    ) -> None:
+        """Both give a map's name by its topic. `extras` are passed on if they have come by then."""
+        self.topics, self.extras = {**extras, **priors}, extras
+        self._length, self._timeout = length, timeout
+        self.pairer = Pairer(["image", *priors, *extras], length)
         self.late_since = math.inf  # when the first frame came whose priors did not, of those in a row
         self._times: deque[float] = deque(maxlen=6)
         self._waiting: deque[Arrival] = deque()
@@ -44,8 +47,11 @@ class Arrivals:
         self.pair("image", stamp, arrival.arrived, arrival.arrived)
 
     def pair(self, topic: str, stamp: int, item: Any, now: float) -> None:
-        if paired := self.pairer.add(topic, stamp, item):
-            self._primed = paired["image"], {target: paired[name] for name, target in self.topics.items()}
+        if paired := self.pairer.add(topic, stamp, item, optional=self.extras):
+            self._primed = (
+                paired["image"],
+                {name: paired[t] for t, name in self.topics.items() if t in paired},
+            )
             if now - paired["image"] <= self._timeout:
                 self.late_since = math.inf
 

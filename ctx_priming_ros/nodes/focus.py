@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 
 from ctx_priming_ros.adapters.messages.shapes import track_ids
-from ctx_priming_ros.bringup.options import FocusOptions
+from ctx_priming_ros.bringup.options import FocusOptions, split_names
 from ctx_priming_ros.core.boxes import areas, probe
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import to_bytes
@@ -65,18 +65,21 @@ class FocusNode(RuledNode[FocusOptions]):
         settings: dict[str, Any] = {f.name: getattr(options, f.name, f.default) for f in fields(Settings)} | {
             "canvas": (width or height, height or width) if width or height else self._link.canvas,
             "target": options.target or None,
+            "learn_from": tuple(split_names(options.learn_from)),
         }
         if "rules" in changed:
             self._focuser = Focuser(rules or LIVE, **settings)
         else:
             self._focuser.settings = Settings(**settings)
         if changed & {"rules", "target", "queue", "prior_timeout"}:
-            served = [rules.target_name(options.target)] if rules and options.target else None
-            self._labels = (
-                {name: rules.targets[name].label for name in served or rules.targets} if rules else {}
-            )
-            topics = {prior_name(name): name for name in self._labels}
-            self._arrivals = Arrivals(topics, options.queue, options.prior_timeout)
+            served = dict(rules.targets) if rules else {}
+            if rules and options.target:
+                name = rules.target_name(options.target)
+                served = {name: served[name]}
+            self._targets = ", ".join(target.label for target in served.values()) or LIVE
+            priors = {prior_name(name): name for name in served}
+            extras = {f"likelihood/{name}": name for t in served.values() if (name := t.thickness_map)}
+            self._arrivals = Arrivals(priors, extras, options.queue, options.prior_timeout)
             self.pairer = self._arrivals.pairer
 
     def wanted_outputs(self) -> Mapping[str, type]:
@@ -93,7 +96,10 @@ class FocusNode(RuledNode[FocusOptions]):
     def wanted_inputs(self) -> Mapping[str, Wanted]:
         return {
             **self.camera(self.options.transport, self._on_image),
-            **{topic: Wanted(Image, partial(self._on_prior, topic)) for topic in self._arrivals.topics},
+            **{
+                topic: Wanted(Image, partial(self._on_prior, topic), optional=topic in self._arrivals.extras)
+                for topic in self._arrivals.topics
+            },
             **self._link.wanted_inputs(),
         }
 
@@ -146,7 +152,8 @@ class FocusNode(RuledNode[FocusOptions]):
             self._link.send(look, view.image)
         self._publish("tracks", focuser.tracks, arrival.header)
         prior = focuser.prior
-        self._publish_regions(view.layout.regions, arrival, [*priors.values()] or [prior])
+        given = [values for name, values in priors.items() if name not in self._arrivals.extras.values()]
+        self._publish_regions(view.layout.regions, arrival, given or [prior])
         if prior is not None and self.listened_to(LIVE_PRIOR):
             self.outputs[LIVE_PRIOR].publish(image_message(to_bytes(prior), arrival.header))
 
@@ -161,14 +168,16 @@ class FocusNode(RuledNode[FocusOptions]):
         if self.listened_to(topic):
             self.outputs[topic].publish(detections_message(found, header, self.outputs[topic].msg_type))
 
-    def _publish_regions(self, regions: np.ndarray, arrival: Arrival, maps: list[np.ndarray | None]) -> None:
+    def _publish_regions(
+        self, regions: np.ndarray, arrival: Arrival, maps: Sequence[np.ndarray | None]
+    ) -> None:
         size = arrival.frame.size
         self._area = areas(regions).sum() / np.prod(size)
         if self.listened_to("regions"):
             peaks = [probe(values, regions, size).max(1) for values in maps if values is not None]
             scores = np.max(peaks, 0) if peaks else np.ones(len(regions))
             self._publish(
-                "regions", Detections(regions, scores, [self._targets()] * len(regions)), arrival.header
+                "regions", Detections(regions, scores, [self._targets] * len(regions)), arrival.header
             )
 
     def _publish_detections(self, found: Detections, header: Any) -> None:
@@ -177,11 +186,8 @@ class FocusNode(RuledNode[FocusOptions]):
             self._publish("tracks", found, header)
         if self.listened_to(STATUS):
             ages = {} if found.ages is None else dict(zip(track_ids(found), found.ages, strict=True))
-            status = Status(self._targets(), self._focuser.audit.summary(), self._focuser.warning, ages)
+            status = Status(self._targets, self._focuser.audit.summary(), self._focuser.warning, ages)
             self.outputs[STATUS].publish(status.message(header))
-
-    def _targets(self) -> str:
-        return ", ".join(self._labels.values()) or LIVE
 
     def finish(self) -> None:
         self._link.close()
@@ -194,7 +200,8 @@ class FocusNode(RuledNode[FocusOptions]):
             return f"searching without the prior: {cause}"
         if self.health.last_fault[0] > since:
             return self.health.last_fault[1]
-        if not self._link.connected() and not self.listened_to("regions"):
+        only_regions = self.listened_to("regions") and not self.listened_to("tracks")
+        if not self._link.connected() and not only_regions:
             return f"no detector listens to {self.resolve_topic_name(IMAGE)}"
         return self._link.problem() or self._focuser.warning or super().other_problem()
 

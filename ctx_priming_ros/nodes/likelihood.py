@@ -29,7 +29,10 @@ class LikelihoodNode(RuledNode[LikelihoodOptions]):
             external = [*split_names(options.external), *rules.external]
             rules.check_sources(external)
             self._primer = Primer(rules, options.backend, options.threads)
-            self._topics = {name: f"likelihood/{name}" for name in rules.sources if name not in external}
+            own = [name for name in rules.sources if name not in external]
+            # Thickness maps go first, as `focus` does not wait for them; alone they are not worth a pass.
+            names = [*sorted(rules.thickness_maps - {*external}), *own] if own else []
+            self._topics = {name: f"likelihood/{name}" for name in names}
             cv2.setNumThreads(options.threads)
             self._hash_publisher.publish(String(data=fingerprint(rules)))
 
