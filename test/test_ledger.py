@@ -101,8 +101,9 @@ def test_time_follows_the_stamps_and_goes_on_while_they_stand_still():
 
     assert times([1000, 1100, 1200, 1000]) == pytest.approx([1, 1.1, 1.2, 1])
     assert times([0, 0, 0]) == pytest.approx([0, 0.02, 0.04])
-    assert times([1000, 1000, 1100, 1100]) == pytest.approx([1, 1.02, 1.1, 1.12])
-    assert (np.diff(times([1000, 1000, 1000, 1010, 1010, 1020])) > 0).all()
+    for step in 10, 100:  # replayed slowly, and quickly
+        gaps = np.diff(times([1000 + n // 2 * step for n in range(60)]))
+        assert gaps.min() > 0 and gaps[30:] == pytest.approx(step / 2000, rel=0.1)
 
 
 def test_frames_wait_in_order_for_their_priors_but_not_for_those_that_fail_to_come():
