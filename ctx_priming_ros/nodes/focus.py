@@ -1,5 +1,6 @@
 """The `focus` node: a `Focuser` between a camera and a detector."""
 
+import math
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -45,6 +46,7 @@ class FocusNode(RuledNode[FocusOptions]):
         self._link = Link(self, self._publish_detections)
         self._saver = Saver(self, lambda path: self._focuser.save(path))
         self._area = 0.0
+        self._owed: Arrival | None = None  # the Focuser's newest frame, until its `tracks` are out
         self.create_timer(0.1, self._on_timer, clock=STEADY)
 
     def configure(self, options: FocusOptions, changed: set[str]) -> None:
@@ -68,7 +70,7 @@ class FocusNode(RuledNode[FocusOptions]):
             "learn_from": tuple(split_names(options.learn_from)),
         }
         if "rules" in changed:
-            self._focuser = Focuser(rules or LIVE, **settings)
+            self._focuser, self._owed = Focuser(rules or LIVE, **settings), None
         else:
             self._focuser.settings = Settings(**settings)
         if changed & {"rules", "target", "queue", "prior_timeout"}:
@@ -119,6 +121,8 @@ class FocusNode(RuledNode[FocusOptions]):
     def _on_timer(self) -> None:
         self._work()
         self._link.release()
+        if self._owed and time.monotonic() - self._owed.arrived > self._arrivals.period:
+            self._publish_tracks()
 
     def _wants_look(self) -> bool:
         if self._link.connected():
@@ -128,6 +132,7 @@ class FocusNode(RuledNode[FocusOptions]):
     def _work(self) -> None:
         while taken := self._arrivals.take(time.monotonic(), self.options.enabled and self._wants_look()):
             arrival, priors = taken
+            self._publish_tracks()
             try:
                 if self.options.enabled:
                     self._focus(arrival, priors)
@@ -146,14 +151,18 @@ class FocusNode(RuledNode[FocusOptions]):
         view = focuser.plan(arrival.frame, arrival.time, priors)
         without_pixels = replace(view, image=np.empty(0, np.uint8))  # many may await their answers
         look = Look(arrival.header, partial(focuser.resolve, without_pixels))
+        self._owed = arrival
         if view.idle:
             self._link.skip(look)
         elif self._link.connected():
             self._link.send(look, view.image)
-        self._publish("tracks", focuser.tracks, arrival.header)
+        if view.idle or self._link.latency > self._arrivals.period:  # or else the answer is worth the wait
+            self._publish_tracks()
         prior = focuser.prior
-        given = [values for name, values in priors.items() if name not in self._arrivals.extras.values()]
-        self._publish_regions(view.layout.regions, arrival, given or [prior])
+        given: list[np.ndarray | None] = [
+            values for name, values in priors.items() if name not in self._arrivals.extras.values()
+        ]
+        self._publish_regions(view.layout.regions, arrival, given if priors else [prior])
         if prior is not None and self.listened_to(LIVE_PRIOR):
             self.outputs[LIVE_PRIOR].publish(image_message(to_bytes(prior), arrival.header))
 
@@ -168,6 +177,11 @@ class FocusNode(RuledNode[FocusOptions]):
         if self.listened_to(topic):
             self.outputs[topic].publish(detections_message(found, header, self.outputs[topic].msg_type))
 
+    def _publish_tracks(self) -> None:
+        if self._owed:
+            self._publish("tracks", self._focuser.tracks, self._owed.header)
+            self._owed = None
+
     def _publish_regions(
         self, regions: np.ndarray, arrival: Arrival, maps: Sequence[np.ndarray | None]
     ) -> None:
@@ -181,6 +195,8 @@ class FocusNode(RuledNode[FocusOptions]):
             )
 
     def _publish_detections(self, found: Detections, header: Any) -> None:
+        if self._owed and self._owed.header is header:
+            self._publish_tracks()
         self._publish("detections", found, header)
         if not self.options.enabled:  # nothing is tracked, but whoever steers by `tracks` must still see
             self._publish("tracks", found, header)
@@ -206,14 +222,14 @@ class FocusNode(RuledNode[FocusOptions]):
         return self._link.problem() or self._focuser.warning or super().other_problem()
 
     def details(self) -> dict[str, str]:
-        audit = self._focuser.audit
+        audit, latency = self._focuser.audit, self._link.latency
         recalls = {
             "recall": audit.overall,
             **{f"recall: {name}": each for name, each in audit.classes.items()},
         }
         return {
             **super().details(),
-            **self._link.details(),
+            "detector latency (ms)": f"{1000 * latency:.1f}" if latency < math.inf else "",
             "area kept": f"{self._area:.3f}",
             "audit": audit.summary(),
             **{

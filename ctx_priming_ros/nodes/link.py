@@ -134,9 +134,11 @@ class Link:
             )
         return ""
 
-    def details(self) -> dict[str, str]:
-        latencies = self._ledger.latencies
-        return {"detector latency (ms)": f"{1000 * statistics.median(latencies):.1f}" if latencies else ""}
+    @property
+    def latency(self) -> float:
+        """The usual seconds until an answer; infinite while none is to be expected."""
+        known = self._ledger.latencies and self.connected()
+        return statistics.median(self._ledger.latencies) if known else math.inf
 
     def close(self) -> None:
         if self._worker:

@@ -29,6 +29,7 @@ from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.adapters.messages.shapes import to_centres
 from ctx_priming_ros.core import columns
 from ctx_priming_ros.core.boxes import areas, intersections
+from ctx_priming_ros.core.matching import match
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io import drawing, rules_file
 from ctx_priming_ros.nodes.messages import stamp_of
@@ -53,6 +54,25 @@ def test_behind_a_slow_lossy_detector_answers_keep_their_order_and_tracks_every_
     assert {number_of(message) for message in complete(tracks)} - {number_of(c) for c in detector.canvases}
     assert max(map(camera.error, found + tracks)) <= NEAR
     assert len({item.id for message in tracks[-10:] for item in message.detections}) == len(THINGS)
+
+
+def test_tracks_wait_for_a_quick_detectors_answer_but_not_for_a_lost_one(ros):
+    def numbered(message):
+        for item in message.detections:
+            item.results[0].hypothesis.score = 0.9 + number_of(message) / 10**4
+
+    ros.start("focus", rules="live", **CANVAS)
+    camera, detector = Camera(ros), Detector(ros, lossy=True, edit=numbered)
+    found, tracks = ros.listen("detections", VISION), ros.listen("tracks", VISION)
+
+    def alike():
+        return [message for message in complete(tracks) if message in found]
+
+    ros.until(lambda: len(alike()) >= 8, camera.shoot, 0.2)
+    numbers = [number_of(message) for message in tracks]
+    assert numbers == sorted(set(numbers))
+    lost = {number_of(canvas) for canvas in detector.canvases} - {*detector.answered}
+    assert {n for n in lost if numbers[0] < n < numbers[-1]} <= {*numbers}
 
 
 def test_frames_that_need_no_look_never_overtake_a_pending_answer(ros):
@@ -265,11 +285,17 @@ def test_a_model_inside_the_node_turns_a_camera_into_detections(ros, tmp_path, p
     )
     camera, canvases = (ros.publisher("image"), image(pixels)), ros.listen("focus/image")
     found, tracks = ros.listen("detections", kind), ros.listen("tracks", kind)
-    ros.until(lambda: canvases and complete(found) and complete(tracks), lambda: ros.send(camera))
+
+    def holds_both(message):  # this model's boxes are cells of the canvas, so only some layouts suit it
+        read = messages.read(message)
+        return (match(boxes[:2], read.boxes_xyxy, 0.5, (np.array(["red", "blue"]), read.classes)) >= 0).all()
+
+    ros.until(
+        lambda: canvases and any(map(holds_both, found)) and any(map(holds_both, tracks)),
+        lambda: ros.send(camera),
+    )
     assert list(nodes) == ["focus"] and (canvases[0].width, canvases[0].height) == (320, 192)
-    read = messages.read(complete(found)[0])
-    read = read[np.argsort(read.boxes_xyxy[:, 0])]
-    assert read.classes.tolist() == ["red", "blue"]
-    assert read.boxes_xyxy == pytest.approx(boxes[:2], abs=2)
-    assert (read.outlines is not None) == (kind is YOLO)
+    everything = Detections.joined([messages.read(message) for message in found])
+    assert {*everything.classes} == {"red", "blue"}
+    assert (everything.outlines is not None) == (kind is YOLO)
     assert nodes["focus"].stop() == 0
