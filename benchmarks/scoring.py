@@ -1,4 +1,4 @@
-"""Trains variants of the rules, and scores maps and detections on a test split."""
+"""Trains variants of the rules, and scores their maps on a test split."""
 
 import tempfile
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.evaluation.evaluation import apply_rules
 from ctx_priming_ros.io import labels
 from ctx_priming_ros.io.inputs import DataOptions, open_data
-from ctx_priming_ros.learning.calibration import kept
+from ctx_priming_ros.learning.calibration import WHOLE, kept
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan, plan_behind
 from ctx_priming_ros.learning.scenes import Scene, read_scenes
 from ctx_priming_ros.learning.training import train
@@ -41,6 +41,12 @@ def test_scenes(data: Path, rules: RuleSet) -> list[Scene]:
     return scenes
 
 
+def whole_share(scenes: Sequence[Scene], regions: Sequence[np.ndarray], label: str) -> float:
+    """Of the targets that the regions keep, the share that they hold whole."""
+    pairs = [(scene.truth[label].boxes, found) for scene, found in zip(scenes, regions, strict=True)]
+    return sum(kept(*pair, WHOLE).sum() for pair in pairs) / sum(kept(*pair).sum() for pair in pairs)
+
+
 def priors_of(scenes: Sequence[Scene], rules: RuleSet) -> list[np.ndarray]:
     return [scene.maps[prior_name(rules.target_name(None))] for scene in scenes]
 
@@ -59,16 +65,3 @@ def default_regions(scenes: Sequence[Scene], rules: RuleSet) -> tuple[list[np.nd
     ]
     keep = np.concatenate([kept(scene.truth[target.label].boxes, regions) for scene, regions in pairs]).mean()
     return [r for _, r in pairs], keep, np.mean([areas(r).sum() / np.prod(scene.size) for scene, r in pairs])
-
-
-def judge(signs: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> list[tuple[float, bool]]:
-    """A sign is found by the best box centred in it; its other boxes do not count."""
-    centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
-    inside = ((signs[:, :2] <= centres) & (centres <= signs[:, 2:])).all(2)
-    found = [(scores[column].max(), True) for column in inside.T if column.any()]
-    return found + [(score, False) for score in scores[~inside.any(1)]]
-
-
-def average_precision(verdicts: list[tuple[float, bool]], signs: int) -> float:
-    hits = np.array([hit for _, hit in sorted(verdicts, key=lambda verdict: (-verdict[0], verdict[1]))], bool)
-    return float((hits.cumsum() / np.arange(1, len(hits) + 1))[hits].sum() / signs)
