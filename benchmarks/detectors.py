@@ -12,18 +12,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 from matplotlib.figure import Figure
-from sahi.slicing import get_slice_bboxes
 
 from benchmarks.common import arguments, labelled, saliency, table
-from benchmarks.scoring import average_precision, judge
-from ctx_priming_ros import Primer
+from benchmarks.judging import average_precision, judge
+from benchmarks.sliced import Found, Sliced
+from ctx_priming_ros import Detections, Primer
 from ctx_priming_ros.core.grid import resample, size_of
+from ctx_priming_ros.focus.answers import to_camera
 from ctx_priming_ros.focus.packing import pack
 from ctx_priming_ros.focus.regions import Calibration
 from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.learning.calibration import WHOLE, kept
 from examples.ppocr import TextDetector
 
-Found = tuple[np.ndarray, np.ndarray]
 ANYWHERE = Calibration((1.0,), (0.0,), 1.0, 1.0, 0)  # the budget alone decides
 FULL, OURS = ("Full frame", ""), "Prior"
 detector = TextDetector()
@@ -34,17 +35,13 @@ def shrunk(factor: float, image: np.ndarray) -> Found:
     return boxes / factor, scores
 
 
-def crop(image: np.ndarray, x0: int, y0: int, x1: int, y1: int) -> Found:
-    boxes, scores = detector(image[y0:y1, x0:x1])
-    return boxes + np.array([x0, y0] * 2), scores
-
-
 def band(rows: np.ndarray, share: float, image: np.ndarray) -> Found:
     """The band of this height that held the most signs in training."""
-    width, height = size_of(image)
+    height = len(image)
     tall = round(share * height)
     top = int(np.convolve(cv2.resize(rows, (1, height)).ravel(), np.ones(tall), "valid").argmax())
-    return crop(image, 0, top, width, top + tall)
+    boxes, scores = detector(image[top : top + tall])
+    return boxes + np.array([0, top] * 2), scores
 
 
 def salient(budget: float, image: np.ndarray) -> Found:
@@ -53,16 +50,8 @@ def salient(budget: float, image: np.ndarray) -> Found:
     if not len(regions):
         return np.zeros((0, 4)), np.zeros(0)
     layout = pack(regions, size_of(image), fade=max(image.shape) / 64)
-    boxes, scores = detector(layout.render(image))
-    boxes, kept = layout.to_camera(boxes)
-    return boxes, scores[kept]
-
-
-def tiled(image: np.ndarray) -> Found:
-    """SAHI's slices. Merging its duplicates is left out, which favours it in time and costs no recall."""
-    slices = get_slice_bboxes(*image.shape[:2], 512, 512, overlap_height_ratio=0.2, overlap_width_ratio=0.2)
-    boxes, scores = zip(*(crop(image, *box) for box in slices), strict=True)
-    return np.concatenate(boxes), np.concatenate(scores)
+    found = to_camera(layout, Detections.of(detector(layout.render(image))), size_of(image))[0]
+    return found.boxes_xyxy, found.scores
 
 
 def primed(primer: Primer, recall: float, image: np.ndarray) -> Found:
@@ -74,28 +63,32 @@ def methods() -> dict[tuple[str, str], Callable[[np.ndarray], Found]]:
     rows = rules_file.load("logo_texture").targets["logo"].position.mean(1, keepdims=True)
     return {
         FULL: detector,
-        **{(OURS, f"recall {r}"): partial(primed, primer, r) for r in (0.6, 0.8, 0.9, 0.95, 0.98)},
+        **{(OURS, f"recall {r}"): partial(primed, primer, r) for r in (0.8, 0.9, 0.95, 0.98)},
         (f"{OURS}, onnxruntime", "recall 0.95"): partial(primed, quick, 0.95),
-        **{("Shrunk", f"to {f}"): partial(shrunk, f) for f in (0.25, 0.35, 0.5, 0.7)},
-        **{("Fixed band", f"{s} high"): partial(band, rows, s) for s in (0.1, 0.25, 0.5)},
-        **{("Saliency", f"budget {b}"): partial(salient, b) for b in (0.1, 0.25, 0.5)},
-        ("SAHI tiles", "512 px"): tiled,
+        **{("Shrunk", f"to {f}"): partial(shrunk, f) for f in (0.25, 0.35, 0.5)},
+        **{("Fixed band", f"{s} high"): partial(band, rows, s) for s in (0.1, 0.25)},
+        **{("Saliency", f"budget {b}"): partial(salient, b) for b in (0.1, 0.25)},
+        ("SAHI", "512 px"): Sliced(detector, 512),
     }
 
 
 def compare(folder: Path, axes: object) -> None:
     primer, ways = Primer.load(), methods()
     seconds, verdicts, signs, photos = defaultdict(float), defaultdict(list), 0, 0
+    held = np.zeros(2, int)
     for _, image, truth in labelled(folder, "test"):
         signs, photos = signs + len(truth), photos + 1
         for key, method in ways.items():
-            start = time.perf_counter()
+            start = time.process_time()
             boxes, scores = method(image)
-            seconds[key] += time.perf_counter() - start
+            seconds[key] += time.process_time() - start
             verdicts[key] += judge(truth, boxes, scores)
             if key == FULL:
-                start, prior = time.perf_counter(), primer.prime(image)
-                seconds["prime"] += time.perf_counter() - start
+                start, prior = time.process_time(), primer.prime(image)
+                seconds["prime"] += time.process_time() - start
+                words = boxes[kept(boxes, truth)]
+                regions = prior.regions()
+                held += [kept(words, regions, WHOLE).sum(), kept(words, regions).sum()]
                 verdicts["rescored"] += judge(truth, boxes, prior.rescore(boxes, scores))
     points = {
         key: (seconds[key] / photos * 1e3, sum(hit for _, hit in verdicts[key]) / signs) for key in ways
@@ -114,6 +107,7 @@ def compare(folder: Path, axes: object) -> None:
         ),
     )
     print(f"The prior costs {seconds['prime'] / seconds[FULL]:.3f} of the full frame")
+    print(f"Of {held[1]} words on signs that the regions keep, {held[0]} are whole")
     before, after = (average_precision(verdicts[key], signs) for key in (FULL, "rescored"))
     print(f"AP {before:.3f}, rescored {after:.3f}")
     for family in dict.fromkeys(family for family, _ in ways):

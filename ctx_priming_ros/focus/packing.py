@@ -1,11 +1,11 @@
-"""Packs regions into one compact image, and maps the boxes found there back to the camera."""
+"""Packs regions into one compact image."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from ctx_priming_ros.core.boxes import areas, intersections
+from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size, shrink, size_of
 
@@ -58,24 +58,6 @@ class Layout:
                 if padded:
                     side[:width] = side[:width] * ramp + GREY * (1 - ramp)
         return canvas
-
-    def to_camera(self, boxes_xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Camera boxes, and the index of the canvas box behind each.
-
-        A box belongs to the one tile that holds most of it, and is cut to that tile. Boxes that are
-        empty, not finite or on no tile are left out.
-        """
-        finite = np.flatnonzero(np.isfinite(boxes_xyxy).all(1))
-        if not len(self.tiles):
-            return np.zeros((0, 4)), finite[:0]
-        parts = intersections(boxes_xyxy[finite], self.tiles)
-        owners = areas(parts).argmax(1)
-        parts = parts[np.arange(len(finite)), owners]
-        tiles, regions = self.tiles[owners], self.regions[owners]
-        zoom = np.tile((regions[:, 2:] - regions[:, :2]) / (tiles[:, 2:] - tiles[:, :2]), 2)
-        boxes = (parts - np.tile(tiles[:, :2], 2)) * zoom + np.tile(regions[:, :2], 2)
-        on_tile = areas(parts) > 0
-        return boxes[on_tile], finite[on_tile]
 
 
 def as_canvas(given: object) -> Size:
