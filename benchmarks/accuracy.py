@@ -46,7 +46,7 @@ def covered(regions: np.ndarray, size: tuple[int, int], grid: tuple[int, int]) -
 def shipped(data: Path, out: Path) -> None:
     def rows() -> Iterator[list[object]]:
         for name in RULES:
-            for folder in SETS:
+            for folder in (*SETS, "td500") if name == "logo" else SETS:
                 rules = rules_file.load(name)
                 scenes = test_scenes(data / folder, rules)
                 result, (regions, keep, area) = (
@@ -175,6 +175,7 @@ def spoiled(data: Path, out: Path) -> None:
         "none": lambda i, b: (i, b),
         "grey": lambda i, b: (cv2.cvtColor(i, cv2.COLOR_BGR2GRAY), b),
         "a fifth of the light": lambda i, b: (i // 5, b),
+        "fog": lambda i, b: (cv2.addWeighted(i, 0.3, i, 0, 0.7 * 200), b),
         "blur, sigma 1.5 px": lambda i, b: (cv2.GaussianBlur(i, (0, 0), 1.5), b),
         "roll, 15°": lambda i, b: turned(
             i, b, np.vstack([cv2.getRotationMatrix2D((i.shape[1] / 2, i.shape[0] / 2), 15, 1), [0, 0, 1]])

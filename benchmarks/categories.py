@@ -1,18 +1,15 @@
 """New categories, category against category, a detector as teacher, and the trainer's cost.
 
-Run benchmarks.more_classes first.
+`thorough` needs that extra, and `related` needs benchmarks.more_classes to have run.
 """
 
 import json
-import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.common import arguments, command, labelled, table
-from benchmarks.scoring import AT_95, default_regions, measure, priors_of, test_scenes, trained
+from benchmarks.scoring import AT_95, default_regions, measure, priors_of, test_scenes, whole_share
 from ctx_priming_ros import Primer
 from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.io import labels, rules_file
@@ -22,63 +19,35 @@ from ctx_priming_ros.learning.training import learn_layers, mean_position
 from ctx_priming_ros.prior.rings import PAPER_RINGS, Rings
 from ctx_priming_ros.prior.rule_set import RuleSet
 
-NEW = ("car", "potted plant", "handbag")
+NEW = {"plates": "plate", "cones": "cone", "apples": "apple", "cards": "card"}
 RELATED = ("logo", "window", "door", "pedestrian", "car", "potted plant")
 
 
-def subset(source: Path, target: str, count: int, folder: Path) -> tuple[Path, int]:
-    """Up to `count` training photos that show the target, evenly spread, and how many there are."""
-    document = json.loads((source / "train/labels.json").read_text())
-    category = next(c["id"] for c in document["categories"] if c["name"] == target)
-    shown = sorted(
-        {a["image_id"] for a in document["annotations"] if a["category_id"] == category and not a["iscrowd"]}
-    )
-    ids = {shown[index] for index in np.linspace(0, len(shown) - 1, count).astype(int)}
-    images = [image for image in document["images"] if image["id"] in ids]
-    folder.mkdir()
-    for image in images:
-        shutil.copyfile(source / "train" / image["file_name"], folder / image["file_name"])
-    entries = [a for a in document["annotations"] if a["image_id"] in ids]
-    (folder / "labels.json").write_text(json.dumps(document | {"images": images, "annotations": entries}))
-    return folder, len(ids)
-
-
-def new(data: Path, out: Path, scratch: Path) -> None:
+def new(data: Path, out: Path, scratch: Path, *options: str) -> None:
     def rows() -> Iterator[list[object]]:
-        for target in NEW:
-            folder, count = subset(out / "more_classes", target, 40, scratch / target)
-            seconds, _ = command("train", folder, "--target", target, "--out", folder / "rules.yaml")
-            rules, alone = (
-                rules_file.load(folder / "rules.yaml"),
-                trained(folder, target, sources=["appearance"], radii=[0]),
+        for folder, target in NEW.items():
+            path = out / f"{folder}{''.join(options)}.yaml"
+            seconds, _ = command("train", data / folder, "--target", target, *options, "--out", path)
+            rules = rules_file.load(path)
+            scenes = test_scenes(data / folder, rules)
+            figures, (regions, *kept) = (
+                measure(scenes, priors_of(scenes, rules), target),
+                default_regions(scenes, rules),
             )
-            scenes, others = (test_scenes(out / "more_classes", r) for r in (rules, alone))
-            position = [rules.targets[rules.target_name(None)].position] * len(scenes)
-            aucs = [
-                measure(s, m, target)[0]
-                for s, m in [
-                    (scenes, position),
-                    (others, priors_of(others, alone)),
-                    (scenes, priors_of(scenes, rules)),
-                ]
+            yield [
+                folder,
+                figures[0],
+                figures[AT_95],
+                *kept,
+                whole_share(scenes, regions, target),
+                f"{seconds:.0f} s",
             ]
-            objects = sum(len(scene.truth[target].boxes) for scene in scenes)
-            yield [target, count, objects, *aucs, *default_regions(scenes, rules)[1:], f"{seconds:.0f} s"]
 
-    table(
-        [
-            "Category",
-            "Photos",
-            "Test objects",
-            "AUC: position",
-            "appearance",
-            "rules",
-            "Regions keep",
-            "Regions area",
-            "`train`",
-        ],
-        rows(),
-    )
+    table(["Set", "AUC", "Area at 95%", "Regions keep", "Regions area", "Whole", "`train`"], rows())
+
+
+def thorough(data: Path, out: Path, scratch: Path) -> None:
+    new(data, out, scratch, "--thorough")
 
 
 def related(data: Path, out: Path, scratch: Path) -> None:
@@ -138,7 +107,6 @@ def taught(data: Path, out: Path, scratch: Path) -> None:
 
 def cost(data: Path, out: Path, scratch: Path) -> None:
     facades, rules = data / "facades", scratch / "rules.yaml"
-    few, _ = subset(out / "more_classes", "window", 36, scratch / "few")
     runs = {
         "train, 357 photos, the paper's texture chain": (
             "train",
@@ -150,7 +118,7 @@ def cost(data: Path, out: Path, scratch: Path) -> None:
             "--sources",
             "pedestrian,window",
         ),
-        "train, 36 photos": ("train", few, "--target", "window"),
+        "train, 40 photos": ("train", data / "cards", "--target", "card"),
         "train, 357 photos": ("train", facades, "--target", "window"),
         "train, 3,570 photos (those, ten times)": ("train", *[facades] * 10, "--target", "window"),
     }
@@ -165,7 +133,7 @@ def cost(data: Path, out: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (new, related, taught, cost)}
+    parts = {part.__name__: part for part in (new, thorough, related, taught, cost)}
     chosen = arguments(__doc__, list(parts))
     for part in chosen.only:
         with tempfile.TemporaryDirectory() as temporary:

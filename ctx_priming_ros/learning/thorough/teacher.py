@@ -22,6 +22,12 @@ def quick_type() -> torch.dtype:
     return torch.bfloat16 if native() else torch.float32
 
 
+def as_tensor(image: np.ndarray, side: int, multiple: int) -> torch.Tensor:
+    """A BGR image with this longer side, as a network that learned from ImageNet takes it."""
+    rgb = cv2.resize(image, fit(size_of(image), side, multiple), interpolation=cv2.INTER_AREA)[:, :, ::-1]
+    return torch.from_numpy((rgb / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None].to(quick_type())
+
+
 class Teacher:
     def __init__(self) -> None:
         try:
@@ -31,11 +37,10 @@ class Teacher:
 
     def describe(self, image: np.ndarray, side: int) -> np.ndarray:
         """(rows, columns, 384) float16 features of a BGR image, seen with this longer side."""
-        rgb = cv2.resize(image, fit(size_of(image), side, PATCH), interpolation=cv2.INTER_AREA)[:, :, ::-1]
-        pixels = torch.from_numpy((rgb / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None]
+        pixels = as_tensor(image, side, PATCH)
         with torch.inference_mode():
-            tokens = self._model(pixels.to(quick_type())).last_hidden_state[0, 1:]
-        return np.asarray(tokens.reshape(len(rgb) // PATCH, -1, tokens.shape[1]).half().numpy())
+            tokens = self._model(pixels).last_hidden_state[0, 1:]
+        return np.asarray(tokens.reshape(pixels.shape[2] // PATCH, -1, tokens.shape[1]).half().numpy())
 
 
 def condensed(grids: Sequence[np.ndarray], patches: np.ndarray, channels: int) -> list[np.ndarray]:
