@@ -95,6 +95,15 @@ class Dataset:
         )
 
 
+@dataclass(frozen=True)
+class DataOptions:
+    topic: str | None = None
+    detections: str | None = None  # a COCO results file, or a bag's topic
+    maps: Mapping[str, str] = field(default_factory=dict)  # a likelihood's name to a folder or topic
+    min_score: float = 0.5
+    max_frames: int = 2000
+
+
 class Replay:
     """Examples that are made anew for each pass over them."""
 
