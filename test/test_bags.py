@@ -161,6 +161,19 @@ def test_detections_that_fit_no_frame_are_refused(tmp_path, stamps, boxes, cause
         boxes_of(record(tmp_path / "bag", zip(stamps, IMAGES, strict=False), [(0, boxes)]))
 
 
+def test_boxes_in_the_networks_pixels_are_noticed_and_can_be_declared(tmp_path):
+    with Recorder(tmp_path / "bag") as bag:
+        for stamp in range(20):
+            bag.compressed(
+                "/camera", stamp, "png", cv2.imencode(".png", np.full((320, 640), stamp, "u1"))[1].tobytes()
+            )
+            bag.detections("/detections", stamp, [("valve", [10, 90, 30, 110])])
+    with pytest.raises(DataError, match=r"top left 320 pixels.*--detector-size"):
+        boxes_of(tmp_path / "bag")
+    declared = {"detector_size": (320, 320), "detector_fit": "letterbox", "max_frames": 3}
+    assert boxes_of(tmp_path / "bag", **declared) == [[[20, 20, 60, 60]]] * 3
+
+
 @pytest.mark.parametrize(
     ("others", "asks"),
     [

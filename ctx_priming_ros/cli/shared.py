@@ -9,7 +9,9 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ctx_priming_ros.adapters.messages.pixels import FITS
 from ctx_priming_ros.core.errors import DataError, PrimingError
+from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.io import files, inputs, rules_file
 from ctx_priming_ros.io.media import folded
@@ -25,6 +27,11 @@ def count(text: str) -> int:
     if (value := int(text)) < 1:
         raise argparse.ArgumentTypeError(f"expected 1 or more, got {text}")
     return value
+
+
+def _size(text: str) -> Size:
+    width, _, height = text.lower().partition("x")
+    return count(width), count(height or width)
 
 
 def _map_source(text: str) -> tuple[str, str]:
@@ -85,12 +92,30 @@ def add_data(parser: argparse.ArgumentParser) -> None:
         default=defaults.max_frames,
         help="frames to take from each bag, evenly spread (default: %(default)s)",
     )
+    parser.add_argument(
+        "--detector-size",
+        type=_size,
+        metavar="WxH",
+        help="the pixels in which a bag's detector answers, if they are its network's and not the frame's",
+    )
+    parser.add_argument(
+        "--detector-fit",
+        choices=FITS,
+        default=defaults.detector_fit,
+        help="how the frame was fitted into those pixels (default: %(default)s)",
+    )
     add_maps(parser)
 
 
 def data_options(arguments: argparse.Namespace) -> inputs.DataOptions:
     return inputs.DataOptions(
-        arguments.topic, arguments.detections, dict(arguments.maps), arguments.min_score, arguments.max_frames
+        arguments.topic,
+        arguments.detections,
+        dict(arguments.maps),
+        arguments.min_score,
+        arguments.max_frames,
+        arguments.detector_size,
+        arguments.detector_fit,
     )
 
 

@@ -33,12 +33,13 @@ class Census:
     empty: int = 0  # photos that show nothing
     _lost: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # origins, by cause
 
-    def add(self, form: str, place: str, labels: Labels, size: Callable[[], Size]) -> None:
+    def add(self, form: str, place: str, labels: Labels, size: Callable[[], Size] | None = None) -> None:
         """One photo. `size` is asked only where the labels state none."""
         self.places[form, place] += 1
         self.empty += not labels.shapes
         found: Counter[str] = Counter()
-        limits = (1, 1) if labels.relative or not labels.shapes else labels.size or size()
+        limits = (1, 1) if labels.relative else labels.size
+        limits = limits or (size() if size and labels.shapes else (np.inf, np.inf))
         for shape in labels.shapes:
             if shape.ignore:
                 self.classes[shape.label].ignored += 1

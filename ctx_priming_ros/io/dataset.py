@@ -102,6 +102,8 @@ class DataOptions:
     maps: Mapping[str, str] = field(default_factory=dict)  # a likelihood's name to a folder or topic
     min_score: float = 0.5
     max_frames: int = 2000
+    detector_size: Size | None = None  # the pixels in which a bag's detector answers, if not the frame's
+    detector_fit: str = "stretch"
 
 
 class Replay:

@@ -1,5 +1,6 @@
 """One bag: its topics, and their messages in the order in which they were recorded."""
 
+import errno
 import logging
 import re
 import shutil
@@ -104,6 +105,8 @@ class Bag:
                 if storage.cut_short and not topics:
                     raise ValueError("it is cut short before its first whole message; record it again")
             except Exception as error:  # the storage libraries share no error class
+                if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+                    raise
                 failures.append(f"{file}: cannot be read as a bag: {error}")
                 continue
             self._storages[file] = storage

@@ -2,17 +2,29 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ctx_priming_ros.adapters import messages
+from ctx_priming_ros.adapters.messages.pixels import SizeWatch, to_image
 from ctx_priming_ros.core.errors import DataError, FrameError
 from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io.bags.bag import IMAGES, Bag, Message
 from ctx_priming_ros.io.census import Census
-from ctx_priming_ros.io.dataset import FARTHEST, Dataset, Example, Replay, Shape, rectangle, upright
+from ctx_priming_ros.io.dataset import (
+    FARTHEST,
+    DataOptions,
+    Dataset,
+    Example,
+    Replay,
+    Shape,
+    rectangle,
+    upright,
+)
 from ctx_priming_ros.io.encodings import FrameDecoder
 from ctx_priming_ros.io.labels.results import as_labels
 
@@ -22,11 +34,11 @@ TOLERATED = 0.1  # a detector's boxes lie on its frame, so more than this share 
 class Survey:
     """The first pass over a bag: which frames there are, and what the detector said of them."""
 
-    def __init__(self, bag: Bag, camera: str, detector: str, nameless: str) -> None:
-        self._bag, self._camera, self._detector, self._nameless = bag, camera, detector, nameless
+    def __init__(self, bag: Bag, camera: str, detector: str) -> None:
+        self._bag, self._camera, self._detector = bag, camera, detector
         self.sizes: dict[int, Size] = {}
         self._contents: dict[int, set[int]] = defaultdict(set)  # checksums of the frames with each stamp
-        self._shapes: dict[str, dict[int, list[Shape]]] = defaultdict(dict)  # by frame_id and stamp
+        self._found: dict[str, dict[int, list[Detections]]] = defaultdict(dict)  # by frame_id and stamp
         self._frame_ids: set[str] = set()
         self._decoder, self._broken = FrameDecoder(camera), ""
         for message in bag.messages([camera, detector]):
@@ -44,24 +56,13 @@ class Survey:
         self._frame_ids.add(message.fields.header.frame_id)
 
     def _on_detections(self, message: Message) -> None:
-        found = messages.read(message.fields)
-        shapes = self._shapes[message.fields.header.frame_id].setdefault(message.stamp, [])
-        for row, (box, score, label) in enumerate(
-            zip(found.boxes_xyxy, found.scores, found.classes, strict=True)
-        ):
-            finer = [column[row] for column in (found.outlines, found.corners) if column is not None]
-            outline = next((o for o in finer if o is not None and len(o) > 2), rectangle(*box)[0])
-            if np.abs(outline).max() < FARTHEST and np.isfinite(score):
-                shapes.append(Shape(str(label) or self._nameless, [outline], score=float(score)))
-            else:
-                self._bag.warn(
-                    f"some detections on {self._detector} are not finite numbers, and are left out"
-                )
+        by_stamp = self._found[message.fields.header.frame_id]
+        by_stamp.setdefault(message.stamp, []).append(messages.read(message.fields))
 
-    def _of_this_camera(self) -> list[dict[int, list[Shape]]]:
+    def _of_this_camera(self) -> list[dict[int, list[Detections]]]:
         """One topic may carry the detections of several cameras, which share their stamps."""
-        named = sorted(filter(None, self._shapes))
-        ours = [name for name in self._shapes if not name or name in self._frame_ids]
+        named = sorted(filter(None, self._found))
+        ours = [name for name in self._found if not name or name in self._frame_ids]
         others = [name for name in named if name not in ours]
         if len(others) == len(named) > 1:
             raise DataError(
@@ -71,17 +72,17 @@ class Survey:
         if len(others) == len(named) == 1:
             if any(self._frame_ids):
                 self._bag.warn(f"{self._detector} is in the frame {named[0]}, and {self._camera} is not")
-            return list(self._shapes.values())
+            return list(self._found.values())
         if others:
             self._bag.warn(f"the detections in other cameras' frames are left out: {', '.join(others)}")
-        return [self._shapes[name] for name in ours]
+        return [self._found[name] for name in ours]
 
-    def labelled(self) -> dict[int, list[Shape]]:
-        """The shapes of each stamp that names one frame. Several messages for a frame are joined."""
-        joined: dict[int, list[Shape]] = defaultdict(list)
+    def answers(self) -> dict[int, list[Detections]]:
+        """The detector's messages for each stamp that names one frame."""
+        joined: dict[int, list[Detections]] = defaultdict(list)
         for by_stamp in self._of_this_camera():
-            for stamp, shapes in by_stamp.items():
-                joined[stamp] += shapes
+            for stamp, parts in by_stamp.items():
+                joined[stamp] += parts
         shared = {stamp for stamp in joined if len(self._contents.get(stamp, ())) > 1}
         unmatched = joined.keys() - self.sizes.keys()
         found = {s: joined[s] for s in self.sizes if s in joined and s not in shared}
@@ -104,46 +105,56 @@ class Survey:
         return found
 
 
-def read(
-    bag: Bag,
-    target: str,
-    topic: str | None,
-    detections_topic: str | None,
-    map_topics: Mapping[str, str],
-    min_score: float,
-    most: int,
-) -> Dataset:
-    """Up to `most` frames, evenly spread. Detections that name no class are of `target`."""
-    detector = bag.topic(messages.TYPES, detections_topic, "--detections")
-    camera, name = bag.topic(IMAGES, topic, "--topic"), bag.path.resolve().name
-    survey = Survey(bag, camera, detector, target)
-    detections = survey.labelled()
-    maps = {source: bag.maps(source, map_topic) for source, map_topic in map_topics.items()}
-    stamps = [stamp for stamp in detections if all(stamp in recorded for recorded in maps.values())]
+def _shapes(found: Detections, nameless: str) -> list[Shape]:
+    """Each object by its outline, its rotated box or its box, if that is finite."""
+    shapes = []
+    for row, (box, score, label) in enumerate(
+        zip(found.boxes_xyxy, found.scores, found.classes, strict=True)
+    ):
+        finer = [column[row] for column in (found.outlines, found.corners) if column is not None]
+        outline = next(
+            (points for points in finer if points is not None and len(points) > 2), rectangle(*box)[0]
+        )
+        if np.abs(outline).max() < FARTHEST and np.isfinite(score):
+            shapes.append(Shape(str(label) or nameless, [outline], score=float(score)))
+    return shapes
+
+
+def read(bag: Bag, target: str, options: DataOptions) -> Dataset:
+    """Up to `max_frames` frames, evenly spread. Detections that name no class are of `target`."""
+    detector = bag.topic(messages.TYPES, options.detections, "--detections")
+    camera, name = bag.topic(IMAGES, options.topic, "--topic"), bag.path.resolve().name
+    survey, origin = Survey(bag, camera, detector), f"{bag.path}, {detector}"
+    answers = survey.answers()
+    maps = {source: bag.maps(source, topic) for source, topic in options.maps.items()}
+    stamps = [stamp for stamp in answers if all(stamp in recorded for recorded in maps.values())]
     if not stamps:
         raise DataError(f"{bag.path}: no frame has the stamp of a detections message and of every map")
-    wanted = {stamps[index] for index in np.linspace(0, len(stamps) - 1, min(most, len(stamps)), dtype=int)}
-    labels = {
-        stamp: partial(as_labels, detections[stamp], min_score, f"{bag.path}, {detector}") for stamp in wanted
-    }
-    census = Census()
-    for stamp in wanted:
-        census.add(
-            "bag",
-            f"{bag.path} ({camera}, {detector})",
-            labels[stamp](),
-            partial(survey.sizes.__getitem__, stamp),
+    labels, census, watch = {}, Census(), SizeWatch()
+    for index in np.linspace(0, len(stamps) - 1, min(options.max_frames, len(stamps)), dtype=int):
+        found, size = Detections.joined(answers[stamps[index]]), survey.sizes[stamps[index]]
+        if options.detector_size:
+            found = to_image(found, size, options.detector_size, options.detector_fit)
+        watch.note(found.boxes_xyxy, size)
+        shapes = _shapes(found, target)
+        if len(shapes) < len(found):
+            bag.warn(f"some detections on {detector} are not finite numbers, and are left out")
+        labels[stamps[index]] = replace(as_labels(shapes, options.min_score, origin), size=size)
+        census.add("bag", f"{bag.path} ({camera}, {detector})", labels[stamps[index]])
+    if not options.detector_size and (sign := watch.sign(declared=False)):
+        raise DataError(
+            f"{origin}: {sign}. If they are this camera's, state the pixels in which the detector answers "
+            "with --detector-size and --detector-fit"
         )
     census.check(TOLERATED)
 
     def examples() -> Iterator[Example]:
-        left = set(wanted)
+        left = set(labels)
         for frame, stamp, _ in bag.frames(camera, only=left):
             left.remove(stamp)
             recorded = {source: by_stamp[stamp].copy for source, by_stamp in maps.items()}
-            yield Example(
-                f"{name} at {stamp / 1e9:.3f} s", name, upright(frame), labels[stamp], maps=recorded
-            )
+            title = f"{name} at {stamp / 1e9:.3f} s"
+            yield Example(title, name, upright(frame), partial(replace, labels[stamp]), maps=recorded)
 
-    classes: dict[object, str] = {s.label: s.label for shapes in detections.values() for s in shapes}
-    return Dataset(name, classes, Replay(examples), len(wanted), tuple(maps), taught=True, census=census)
+    classes: dict[object, str] = {s.label: s.label for each in labels.values() for s in each.shapes}
+    return Dataset(name, classes, Replay(examples), len(labels), tuple(maps), taught=True, census=census)

@@ -112,7 +112,8 @@ class Mcap:
         codec, at = _text(content, 28)
         data = content[at + 8 :]
         data = memoryview(_unpacked(codec, data)) if codec else data
-        if whole and struct.unpack_from("<I", content, 24)[0] not in (0, zlib.crc32(data)):
+        checksum = struct.unpack_from("<I", content, 24)[0]
+        if whole and checksum and checksum != zlib.crc32(data):
             raise ValueError("a chunk's checksum is wrong")
         at = 0
         while at + 9 <= len(data):

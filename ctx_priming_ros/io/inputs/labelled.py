@@ -38,6 +38,8 @@ def _in_use(examples: list[Example], training: bool) -> list[Example]:
 
 
 def _open_photos(path: Path, targets: Sequence[str], options: DataOptions, training: bool) -> Dataset:
+    if options.detector_size:
+        raise DataError(f"--detector-size is for a bag's detections, and {path} is no bag")
     dataset = labels.read(path, targets[-1], training, look_around=not options.detections)
     if options.detections:
         split = "train" if training else "test"
@@ -57,7 +59,7 @@ def _open_photos(path: Path, targets: Sequence[str], options: DataOptions, train
         replace(e, maps=finder.readers(e.name.rpartition(".")[0])) for e in _in_use(examples, training)
     ]
     for example in examples:
-        assert example.labels and example.size
+        assert example.labels
         census.add(example.form, example.folder, example.labels(), example.size)
     census.check(TOLERATED)
     return replace(
@@ -74,8 +76,7 @@ def _open(path: Path, targets: Sequence[str], options: DataOptions, training: bo
         if found:
             log.info("The bags beside the photos, such as %s, are not read; pass one to read it", min(found))
         return [_open_photos(path, targets, options, training)]
-    choices = options.topic, options.detections, options.maps, options.min_score, options.max_frames
-    return [read_bag(bags.Bag(bag, files), targets[-1], *choices) for bag, files in found.items()]
+    return [read_bag(bags.Bag(bag, files), targets[-1], options) for bag, files in found.items()]
 
 
 def _holds_labelled_photos(folder: Path, options: DataOptions) -> bool:
@@ -123,6 +124,6 @@ def open_data(paths: Sequence[Path], targets: Sequence[str], options: DataOption
     """The labelled examples of these folders, files and bags. Training never gets a test split."""
     sets = [dataset for path in paths for dataset in _open(path, targets, options, training)]
     whole = sets[0] if len(sets) == 1 else _joined(sets)
-    if training:
+    if training or len(targets) == 1:
         _check_targets(whole, sets, targets)
     return whole
