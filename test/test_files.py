@@ -142,6 +142,14 @@ def test_results_are_not_read_back_in(tmp_path, command, out):
     assert states[0].items() < states[1].items() == states[2].items()
 
 
+def test_results_are_not_read_back_in_through_the_shells_wildcard(tmp_path):
+    put(tmp_path / "x.png", PHOTOS[0][0])
+    for _ in range(2):
+        photos = map(str, sorted(tmp_path.glob("*.png")))
+        assert main(["prime", *photos, "--rules", "logo_texture", "--out", str(tmp_path)]) == 0
+    assert len(snapshot(tmp_path)) == 4
+
+
 def test_exported_frames_can_be_primed_in_place_and_are_never_replaced(tmp_path, capsys):
     export = ["export", str(put(tmp_path / "x.png", PHOTOS[0][0])), "--out", str(tmp_path / "o")]
     assert main(export) == prime(tmp_path / "o", tmp_path / "o") == 0

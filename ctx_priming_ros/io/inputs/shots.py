@@ -68,11 +68,9 @@ def _parts(path: Path) -> dict[Path, list[Path]]:
 
 def _title(part: Path, path: Path) -> str:
     relative = part.relative_to(path) if part != path else Path(Path(os.path.normpath(path.absolute())).name)
-    return (
-        relative.as_posix()
-        if part.is_dir()
-        else relative.as_posix().removesuffix(".zstd").rpartition(".")[0] or relative.name
-    )
+    if part.is_dir():
+        return relative.as_posix()
+    return Path(str(relative).removesuffix(".zstd")).with_suffix("").as_posix()
 
 
 def frames(
@@ -92,7 +90,7 @@ def frames(
         return
     start = 0.0
     for part, files in parts.items():
-        if skip and part != path and skip(part):
+        if skip and not files and skip(part):
             continue
         time = start
         try:
