@@ -1,11 +1,13 @@
 """Chooses the command, and turns the user's mistakes into one line and an exit code."""
 
 import argparse
-import importlib
+import errno
 import logging
 import sys
+import tempfile
 from collections.abc import Sequence
 
+from ctx_priming_ros.core import libraries
 from ctx_priming_ros.core.errors import PrimingError
 
 COMMANDS = {
@@ -24,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if arguments[:1] == [name]:  # so that `prime` does not wait for scikit-learn to load
-            module = importlib.import_module(f"ctx_priming_ros.cli.{name}")
+            module = libraries.load(f"ctx_priming_ros.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     parsed = parser.parse_args(arguments)
@@ -33,7 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         parsed.run(parsed)
     except (PrimingError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        unnamed = isinstance(error, OSError) and error.errno == errno.ENOSPC and not error.filename
+        where = f", for temporary files in {tempfile.gettempdir()}; TMPDIR moves them" if unnamed else ""
+        print(f"error: {error}{where}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
