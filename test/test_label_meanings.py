@@ -57,6 +57,20 @@ def test_each_folder_follows_its_own_names(tmp_path, names):
     assert boxes_of(tmp_path) == [[BOX], [OTHER]]
 
 
+def test_a_folder_that_lacks_the_class_or_a_list_is_named(tmp_path, said):
+    for folder, names in [("a", "valve"), ("b", "pipe")]:
+        lay(tmp_path / folder, {"classes.txt": names, "1.png": IMAGE, "1.txt": f"0 {ROW}"})
+    assert boxes_of(tmp_path) == [[BOX], []] and "b/classes.txt has no class 'valve'" in said.text
+    (tmp_path / "b/classes.txt").unlink()
+    assert boxes_of(tmp_path) == [[BOX], [BOX]] and "b has no list of names, and follows" in said.text
+
+
+@pytest.mark.parametrize(("name", "cure"), [("export.zip", "unpack it"), ("drive.mp4", "--model")])
+def test_data_that_holds_no_labels_is_named_with_the_cure(tmp_path, name, cure):
+    with pytest.raises(DataError, match=cure):
+        boxes_of(put(tmp_path / name, b"PK"))
+
+
 def test_each_folder_of_masks_follows_its_own_names(tmp_path):
     for folder, order in [("a", "valve\npipe"), ("b", "pipe\nvalve")]:
         mask = painted([(BOX, 1), (OTHER, 2)])

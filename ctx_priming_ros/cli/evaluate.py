@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ctx_priming_ros.cli import shared
+from ctx_priming_ros.cli import labelled, shared
 from ctx_priming_ros.evaluation import report
 from ctx_priming_ros.evaluation.evaluation import PAPER_SPLITS, evaluate
 from ctx_priming_ros.io import rules_file
@@ -59,6 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     rules = rules_file.load(arguments.rules)
     labels = [target.label for target in rules.targets.values()]
     dataset = open_data(arguments.data, labels, shared.data_options(arguments), training=False)
+    labelled.describe(dataset, labels)
     evaluation = evaluate(dataset, rules, arguments.splits, progress=True)
     for result in evaluation.figures["targets"].values():
         _print(result, evaluation.figures["judged_on"])

@@ -84,8 +84,9 @@ def _parse(data: bytes, path: Path) -> dict[str, dict[str, Any]]:
                 nodes.setdefault(node, {})[name] = value
     except RulesError:
         raise
+    # A tag such as !!int brings the first four.
     except (ValueError, LookupError, AttributeError, OverflowError, yaml.YAMLError) as error:
-        raise RulesError(f"{path}: {error}") from error  # a tag such as !!int brings the first four
+        raise RulesError(f"{path}: {' '.join(str(error).split())}") from error
     return nodes
 
 

@@ -87,7 +87,7 @@ def read(data: Path, target: str, training: bool = False, look_around: bool = Tr
     folder, used = layout.folder, _choose(layout, target)
     classes, listed = Findings(""), splits.in_image_sets(folder) | layout.splits
     for findings in used:
-        findings.tell()
+        findings.tell(target)
         classes.name(findings.classes, findings.form)
     examples, unlisted = [], []
     for photo in filter(layout.wanted, folder.photos):

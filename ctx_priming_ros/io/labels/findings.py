@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.core.names import same_class
+from ctx_priming_ros.core.names import is_among, same_class
 from ctx_priming_ros.io.dataset import EVERY_CLASS, Labels, Shape
 
 log = logging.getLogger(__name__)
@@ -28,10 +28,13 @@ class Findings:
     def __init__(self, form: str) -> None:
         self.form = form
         self.classes: dict[object, str] = {}  # by id; by (origin, id) where that id is taken
+        self.lists: dict[Path, list[str]] = {}  # the classes that each file declares
         self.entries: dict[Path, Entry] = {}  # by photo
         self.remarks: dict[str, list[str]] = defaultdict(list)  # the places, by what is to be said of them
 
     def name(self, names: Mapping[object, str], origin: object = "") -> None:
+        if isinstance(origin, Path) and origin.is_file():
+            self.lists[origin] = list(names.values())
         for key, name in names.items():
             if name != EVERY_CLASS:
                 self.classes[key if same_class(self.classes.get(key, name), name) else (origin, key)] = name
@@ -66,6 +69,9 @@ class Findings:
         self.name({shape.label: shape.label for shape in labels.shapes})
         self.label(photo, Entry(origin, partial(replace, labels), split))
 
-    def tell(self) -> None:
+    def tell(self, target: str) -> None:
+        for file, names in self.lists.items():
+            if self.knows(target) and not is_among(target, names):
+                log.warning("%s has no class %r, so all that it labels is negative", file, target)
         for text, places in self.remarks.items():
             log.warning("%d %s, such as %s", len(places), text, places[0])

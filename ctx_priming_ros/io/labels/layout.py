@@ -9,10 +9,12 @@ from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.io.labels import names, splits
 from ctx_priming_ros.io.labels.folder import LABEL_FOLDER, MASK_SUFFIXES, PHOTO_FOLDER, Folder, split_named_in
 from ctx_priming_ros.io.labels.text import read_yaml
-from ctx_priming_ros.io.media import files_under, is_photo
+from ctx_priming_ros.io.media import VIDEO_SUFFIXES, files_under, is_photo
 
 log = logging.getLogger(__name__)
 LEVELS = 3  # how far above the given folder the rest of a data set may begin
+LABEL_SUFFIXES = (".txt", ".json", ".xml", ".names", ".labels", ".csv", *names.YAML_SUFFIXES, *MASK_SUFFIXES)
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".7z")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,9 @@ def _extent(data: Path, look_around: bool) -> tuple[Path, list[Path], bool]:
     only_masks = len(pictures) == len(files) and all(p.suffix.lower() in MASK_SUFFIXES for p in pictures)
     named_for_labels = _above(folder, LABEL_FOLDER)
     photos = _above(folder, PHOTO_FOLDER)
-    if named_for_labels and photos and photos.is_relative_to(named_for_labels):
+    if named_for_labels and (
+        (photos and photos.is_relative_to(named_for_labels)) or (pictures and not look_around)
+    ):
         named_for_labels = None
     if named_for_labels and (not pictures or (only_masks and not Folder(folder, files, bool).masks)):
         return named_for_labels.parent, files_under(named_for_labels.parent), False
@@ -105,6 +109,13 @@ def _leading(configs: list[Path]) -> list[Path]:
 
 
 def lay_out(data: Path, training: bool, look_around: bool) -> Layout:
+    if data.is_file() and data.suffix.lower() not in LABEL_SUFFIXES:
+        cure = (
+            "unpack it" if data.suffix.lower() in ARCHIVE_SUFFIXES else "pass a folder, a label file or a bag"
+        )
+        if data.suffix.lower() in VIDEO_SUFFIXES:
+            cure = "to learn from a video, pass a detector with --model"
+        raise DataError(f"{data} is no label file; {cure}")
     root, files, some_photos = _extent(data, look_around)
     is_names = data.suffix.lower() in names.YAML_SUFFIXES or (data.is_file() and _names_classes(data))
     name_files = [path for path in files if _names_classes(path)] or _names_above(root)

@@ -1,6 +1,8 @@
 """The files that name the ids of YOLO rows and the values of masks, and which one a label file follows."""
 
 import csv
+import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ from ctx_priming_ros.core.names import same_class
 from ctx_priming_ros.io.dataset import EVERY_CLASS, blaming
 from ctx_priming_ros.io.labels.text import MAX_YAML_BYTES, read_bytes, read_lines, read_yaml
 
+log = logging.getLogger(__name__)
 YAML_SUFFIXES = (".yaml", ".yml")
 LISTS = ("classes.txt", "labels.txt", "class_names.txt", "label_names.txt", "_darknet.labels", "_classes.csv")
 COLOUR_LIST = "labelmap.txt"
@@ -59,7 +62,10 @@ def _in_list(path: Path) -> dict[object, str]:
     text = "\n".join(read_lines(path)).strip()
     lines = text.split("\n") if text else []
     if path.suffix.lower() == ".csv":  # Roboflow's, under the header "Pixel Value, Class"
-        return {int(value): name.strip() for value, name in csv.reader(filter(None, lines[1:]))}
+        rows = [row for row in csv.reader(lines[1:]) if any(row)]
+        if not all(len(row) > 1 and row[0].strip().isdecimal() for row in rows):
+            raise ValueError("expected a header, and then a pixel value, a comma and a name on each line")
+        return {int(row[0]): row[1].strip() for row in rows}
     if "" in lines:
         raise DataError(f"{path}, line {lines.index('') + 1}: empty, so the later classes' ids are unclear")
     return dict(enumerate(lines, -1 if lines[:1] == [EVERY_CLASS] else 0))  # labelme counts it as -1
@@ -75,16 +81,15 @@ def _colours(path: Path) -> dict[object, str]:
     for number, line in enumerate(read_lines(path), 1):
         if line and not line.startswith("#"):
             with blaming(f"{path}, line {number}"):
-                name, parted, rest = line.partition(":")
-                written = rest.partition(":")[0].strip()
-                colour = [int(level) for level in written.split(",")] if written else _voc_colour(len(names))
-                if not parted or len(colour) != 3:
+                if not (match := re.fullmatch(r"([^:]+):\s*(\d+\s*,\s*\d+\s*,\s*\d+)?\s*(:.*)?", line)):
                     raise ValueError("expected name:R,G,B")
+                name = match[1].strip()
+                colour = list(map(int, match[2].split(","))) if match[2] else _voc_colour(len(names))
                 if (key := int.from_bytes(bytes(colour), "big")) in names:
                     raise ValueError(
                         f"{name} has the colour of {names[key]}, so masks cannot tell them apart"
                     )
-                names[key] = name.strip()
+                names[key] = name
     return names
 
 
@@ -132,6 +137,8 @@ class NameFinder:
             if any(names.by_id != levels[0][0].by_id for names in levels[0]):
                 files = " and ".join(str(names.file) for names in levels[0][:2])
                 raise DataError(f"{label_file}: could follow {files}; put a list of names in its folder")
+            if levels[0]:
+                log.info("%s has no list of names, and follows %s", label_file.parent, levels[0][0].file)
         near = levels[0]
         if colours := [names for names in near if names.of_colours]:
             return colours[0]

@@ -22,9 +22,10 @@ def _endings(written: str, bases: list[Path]) -> Iterator[Path]:
     yield Path(written)
     for start in range(len(parts)):
         gone, rest = parts[:start], parts[start:]
-        if split_named_in(gone[-1:]) and not split_named_in(rest) and gone[-1] != bases[0].name:
-            return
-        moved = reference.anchor or {*gone} <= {"..", "data"} or gone[-1] == bases[0].name
+        last = gone[-1] if gone else ""
+        if re.fullmatch(SPLIT, last.lower()) and not split_named_in(rest) and last != bases[0].name:
+            return  # what is left would stand for every split
+        moved = reference.anchor or {*gone} <= {"..", "data"} or last == bases[0].name
         if moved or len(rest) > 1 or split_named_in(rest):
             yield Path(*rest)
 

@@ -28,12 +28,18 @@ def read_lines(path: Path) -> list[str]:
 
 def read_json(path: Path) -> Any:
     with blaming(path):
-        return json.loads(read_bytes(path))
+        try:
+            return json.loads(read_bytes(path))
+        except json.JSONDecodeError as error:
+            raise ValueError(f"not JSON: {error}") from error
 
 
 def read_xml(path: Path) -> ElementTree.Element:
     with blaming(path):
-        return ElementTree.fromstring(read_bytes(path))
+        try:
+            return ElementTree.fromstring(read_bytes(path))
+        except ElementTree.ParseError as error:
+            raise ValueError(f"not XML: {error}") from error
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -41,5 +47,5 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         config = yaml.load(read_bytes(path, MAX_YAML_BYTES), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise DataError(f"{path}: {error}") from error
+        raise DataError(f"{path}: not YAML: {' '.join(str(error).split())}") from error
     return config if isinstance(config, dict) else {}
