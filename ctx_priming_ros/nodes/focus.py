@@ -219,7 +219,7 @@ class FocusNode(RuledNode[FocusOptions]):
         only_regions = self.listened_to("regions") and not self.listened_to("tracks")
         if not self._link.connected() and not only_regions:
             return f"no detector listens to {self.resolve_topic_name(IMAGE)}"
-        return self._link.problem() or self._focuser.warning or super().other_problem()
+        return self._link.problem() or self._focuser.warning
 
     def details(self) -> dict[str, str]:
         audit, latency = self._focuser.audit, self._link.latency

@@ -39,6 +39,7 @@ class OverlayNode(RuledNode[OverlayOptions]):
         self._decoder = FrameDecoder(self.resolve_topic_name("image"))
         self._detections = BoxesTopic(self, "detections") if installed_types() else None
         self._camera_stamps: dict[int, None] = {}
+        self._legend = ""
 
     def configure(self, options: OverlayOptions, changed: set[str]) -> None:
         if options.rules != LIVE:
@@ -74,7 +75,10 @@ class OverlayNode(RuledNode[OverlayOptions]):
         return super().idle_reason() or ("" if self.listened_to("overlay") else "nobody listens")
 
     def other_problem(self) -> str:
-        return (self._detections.problem() if self._detections else "") or super().other_problem()
+        return self._detections.problem() if self._detections else ""
+
+    def details(self) -> dict[str, str]:
+        return super().details() | {"draws": self._legend}
 
     def _on_image(self, message: Any) -> None:
         frame = self._decoder.decode(message)
@@ -108,14 +112,15 @@ class OverlayNode(RuledNode[OverlayOptions]):
             drawn.append(f"tint: {LIVE if live else self.target.label} prior")
         if "regions" in paired:
             drawing.draw_boxes(picture, paired["regions"].boxes_xyxy, size, drawing.REGION_BGR, thickness=1)
-            drawn.append(f"white: tiles for {status.targets}" if status else "white: tiles of focus")
+            drawn.append("white: tiles" + (f" for {status.targets}" if status and not live else ""))
         elif prior is not None and not live:
             drawing.draw_boxes(picture, Prior(prior, size, self.target).regions(), size, drawing.REGION_BGR)
             drawn.append("white: its regions")
         if "detections" in paired:
             drawing.draw_detections(picture, self._read(paired["detections"], size, status), size)
             drawn.append("green: fresh; blue: carried" if status else "green: detections")
-        notes = [("; ".join(drawn), drawing.REGION_BGR)]
+        self._legend = "; ".join(drawn)
+        notes = [(self._legend, drawing.REGION_BGR)]
         if status:
             notes += [(status.warning, drawing.WARNING_BGR), (status.audit, drawing.REGION_BGR)]
         drawing.draw_legend(picture, notes)

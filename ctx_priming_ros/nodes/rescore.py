@@ -120,7 +120,7 @@ class RescoreNode(RuledNode[RescoreOptions]):
             return (
                 f"no detection of class {wanted!r} so far, only such as {self._other_class!r}; set `classes`"
             )
-        return self._boxes.problem() or super().other_problem()
+        return self._boxes.problem()
 
 
 def main() -> int:

@@ -183,7 +183,7 @@ def test_rgb8_with_camera_info_and_boxes_in_a_letterbox_noticed_then_declared(ro
     drive(ros, camera, lambda: "working again" in node.log)
 
 
-def test_every_target_is_served_unless_one_is_chosen(ros, tmp_path):
+def test_every_target_is_served_unless_one_is_chosen_and_the_overlay_says_which(ros, tmp_path):
     rules = rules_file.load("logo")
     targets = {name: replace(rules.targets["logo"], label=name) for name in ("bicycle", "car")}
     rules_file.save(replace(rules, targets=targets), tmp_path / "two.yaml")
@@ -207,6 +207,10 @@ def test_every_target_is_served_unless_one_is_chosen(ros, tmp_path):
         camera,
         lambda: status[max(status)].targets == "bicycle" and covered(regions[-5:]) == [True, False],
     )
+    ros.start("overlay", rules=str(tmp_path / "two.yaml"))
+    overlays, health = ros.listen("overlay"), ros.diagnostics()
+    legend = "tint: car prior; white: tiles for bicycle"
+    drive(ros, camera, lambda: overlays and legend in health.get("/overlay", {}).get("draws", ""))
 
 
 def test_without_its_prior_it_searches_and_disabled_it_sends_whole_frames(ros):
