@@ -149,6 +149,7 @@ def test_a_namespace_that_a_parent_has_pushed_counts_once(pushed, namespace, exp
         {"model": __file__},
         {"canvas": "640*384", "rules": "live"},
         {"canvas": "90000", "rules": "live"},
+        {"canvas": "10", "rules": "live"},
         {"recall": "95", "rules": "live"},
         {"save": __file__, "rules": "live"},
         {"detector": "rescore", "rules": "live"},

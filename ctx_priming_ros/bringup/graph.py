@@ -15,7 +15,7 @@ from ctx_priming_ros.bringup import arguments as launch_arguments
 from ctx_priming_ros.bringup import parameters, rviz
 from ctx_priming_ros.bringup.arguments import switch
 from ctx_priming_ros.bringup.dds import dds_environment
-from ctx_priming_ros.bringup.options import NODE_OPTIONS, split_names
+from ctx_priming_ros.bringup.options import NODE_OPTIONS, FocusOptions, split_names
 from ctx_priming_ros.bringup.parameters import Layer, Value
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.focus.settings import LIVE
@@ -116,6 +116,7 @@ def _check_rules(nodes: Nodes, rules: RuleSet) -> None:
 
 def _check_files(nodes: Nodes) -> None:
     focus = nodes.get("focus", {})
+    FocusOptions(**{f.name: focus[f.name] for f in fields(FocusOptions) if f.name in focus}).settings()
     if focus.get("model"):
         load_model(focus["model"], focus.get("names"), focus.get("classes"))
     if focus.get("save"):

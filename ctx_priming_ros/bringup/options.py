@@ -1,12 +1,13 @@
 """Every node's parameters: default, range and description, each written once."""
 
-from dataclasses import Field, dataclass, field
+from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
 from ctx_priming_ros.adapters.messages import PACKAGES
 from ctx_priming_ros.adapters.messages.pixels import FITS
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import MAX_SIDE
+from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.focus.settings import SOURCES, Settings
 from ctx_priming_ros.prior.network import BACKENDS
 
@@ -46,6 +47,11 @@ def checked(parameter: Field[Any], value: Any) -> Any:
 
 def split_names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def given_size(width: int, height: int) -> Size | None:
+    """One side alone is a square."""
+    return (width or height, height or width) if width or height else None
 
 
 @dataclass(frozen=True)
@@ -169,6 +175,12 @@ class FocusOptions(DetectorOptions, _Queue, CameraOptions, _Target):
     classes: str = option("", "The detector's classes to keep, comma-separated; all if empty.", fixed=True)
     threads: int = option(1, "Threads for the model.", (1, 64), fixed=True)
     save: str = option("", "The rules file to write when `focus/save` is called, and at shutdown.")
+
+    def settings(self, model_canvas: Size | None = None) -> Settings:
+        values: dict[str, Any] = {f.name: getattr(self, f.name, f.default) for f in fields(Settings)}
+        values["canvas"] = given_size(self.canvas_width, self.canvas_height) or model_canvas
+        values["target"], values["learn_from"] = self.target or None, tuple(split_names(self.learn_from))
+        return Settings(**values)
 
 
 @dataclass(frozen=True)

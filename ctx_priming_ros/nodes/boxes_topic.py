@@ -4,6 +4,7 @@ from typing import Any
 
 from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.adapters.messages.pixels import SizeWatch, to_image
+from ctx_priming_ros.bringup.options import given_size
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.detections import Detections
@@ -33,8 +34,8 @@ class BoxesTopic:
 
     def _declared(self) -> tuple[Size, str] | None:
         options = self._node.options
-        width, height = options.detector_width, options.detector_height
-        return ((width or height, height or width), options.detector_fit) if width or height else None
+        size = given_size(options.detector_width, options.detector_height)
+        return size and (size, options.detector_fit)
 
     def read(self, message: Any, size: Size) -> Detections:
         """In the pixels of the image, of this size, that the detector was given."""
