@@ -3,36 +3,33 @@
 import math
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 
-from ctx_priming_ros.adapters.messages.shapes import track_ids
-from ctx_priming_ros.bringup.options import FocusOptions, split_names
-from ctx_priming_ros.core.boxes import areas, probe
+from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.focus import answers, packing
-from ctx_priming_ros.focus.settings import LIVE, Settings
+from ctx_priming_ros.focus.settings import LIVE
 from ctx_priming_ros.focuser import Focuser
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
 from ctx_priming_ros.nodes import parameters
 from ctx_priming_ros.nodes.arrivals import Arrival, Arrivals
 from ctx_priming_ros.nodes.base import STEADY, Wanted, spin
+from ctx_priming_ros.nodes.focus_outputs import FocusOutputs
 from ctx_priming_ros.nodes.link import IMAGE, Link, Look
-from ctx_priming_ros.nodes.messages import detections_message, image_message, message_class, stamp_of
+from ctx_priming_ros.nodes.messages import stamp_of
 from ctx_priming_ros.nodes.ruled import RuledNode
 from ctx_priming_ros.nodes.saving import Saver
-from ctx_priming_ros.nodes.status import LIVE_PRIOR, STATUS, Status
+from ctx_priming_ros.nodes.status import LIVE_PRIOR
 from ctx_priming_ros.nodes.timeline import Timeline
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 
@@ -45,7 +42,7 @@ class FocusNode(RuledNode[FocusOptions]):
         self._decoder, self._timeline = FrameDecoder(self.resolve_topic_name("image")), Timeline()
         self._link = Link(self, self._publish_detections)
         self._saver = Saver(self, lambda path: self._focuser.save(path))
-        self._area = 0.0
+        self._out = FocusOutputs(self)
         self._owed: Arrival | None = None  # the Focuser's newest frame, until its `tracks` are out
         self.create_timer(0.1, self._on_timer, clock=STEADY)
 
@@ -63,37 +60,24 @@ class FocusNode(RuledNode[FocusOptions]):
     def _set_up(self, options: FocusOptions, rules: RuleSet | None, changed: set[str]) -> None:
         if options.save and "save" in changed:
             rules_file.check_output(Path(options.save).expanduser())
-        width, height = options.canvas_width, options.canvas_height
-        settings: dict[str, Any] = {f.name: getattr(options, f.name, f.default) for f in fields(Settings)} | {
-            "canvas": (width or height, height or width) if width or height else self._link.canvas,
-            "target": options.target or None,
-            "learn_from": tuple(split_names(options.learn_from)),
-        }
+        settings = options.settings(self._link.canvas)
         if "rules" in changed:
-            self._focuser, self._owed = Focuser(rules or LIVE, **settings), None
+            self._focuser, self._owed = Focuser(rules or LIVE, **vars(settings)), None
         else:
-            self._focuser.settings = Settings(**settings)
+            self._focuser.settings = settings
         if changed & {"rules", "target", "queue", "prior_timeout"}:
             served = dict(rules.targets) if rules else {}
             if rules and options.target:
                 name = rules.target_name(options.target)
                 served = {name: served[name]}
-            self._targets = ", ".join(target.label for target in served.values()) or LIVE
+            self._out.targets = ", ".join(target.label for target in served.values()) or LIVE
             priors = {prior_name(name): name for name in served}
             extras = {f"likelihood/{name}": name for t in served.values() if (name := t.thickness_map)}
             self._arrivals = Arrivals(priors, extras, options.queue, options.prior_timeout)
             self.pairer = self._arrivals.pairer
 
     def wanted_outputs(self) -> Mapping[str, type]:
-        kind = self._link.answers.follow()
-        return {
-            **self._link.wanted_outputs(),
-            "detections": kind,
-            "tracks": kind,
-            "regions": message_class(),
-            LIVE_PRIOR: Image,
-            STATUS: DiagnosticArray,
-        }
+        return self._out.wanted(self._link.answers.follow()) | self._link.wanted_outputs()
 
     def wanted_inputs(self) -> Mapping[str, Wanted]:
         return {
@@ -146,7 +130,7 @@ class FocusNode(RuledNode[FocusOptions]):
     def _focus(self, arrival: Arrival, priors: dict[str, np.ndarray] | None) -> None:
         focuser = self._focuser
         if priors is None or not self._wants_look():
-            self._publish("tracks", focuser.track(arrival.frame, arrival.time), arrival.header)
+            self._out.boxes("tracks", focuser.track(arrival.frame, arrival.time), arrival.header)
             return
         view = focuser.plan(arrival.frame, arrival.time, priors)
         without_pixels = replace(view, image=np.empty(0, np.uint8))  # many may await their answers
@@ -158,52 +142,30 @@ class FocusNode(RuledNode[FocusOptions]):
             self._link.send(look, view.image)
         if view.idle or self._link.latency > self._arrivals.period:  # or else the answer is worth the wait
             self._publish_tracks()
-        prior = focuser.prior
-        given: list[np.ndarray | None] = [
-            values for name, values in priors.items() if name not in self._arrivals.extras.values()
-        ]
-        self._publish_regions(view.layout.regions, arrival, given if priors else [prior])
-        if prior is not None and self.listened_to(LIVE_PRIOR):
-            self.outputs[LIVE_PRIOR].publish(image_message(to_bytes(prior), arrival.header))
+        if (live := focuser.prior) is not None:
+            given = [values for name, values in priors.items() if name not in self._arrivals.extras.values()]
+            self._out.regions(view.layout.regions, arrival.frame.size, given or [live], arrival.header)
+            self._out.live_prior(live, arrival.header)
 
     def _send_whole(self, arrival: Arrival) -> None:
         size = arrival.frame.size
         layout = packing.whole(size, self._focuser.settings.canvas)
-        self._publish_regions(layout.regions, arrival, [])
+        self._out.regions(layout.regions, size, [], arrival.header)
         look = Look(arrival.header, lambda found: answers.to_camera(layout, Detections.of(found), size)[0])
         self._link.send(look, layout.render(arrival.frame.bgr(size)))
 
-    def _publish(self, topic: str, found: Detections, header: Any) -> None:
-        if self.listened_to(topic):
-            self.outputs[topic].publish(detections_message(found, header, self.outputs[topic].msg_type))
-
     def _publish_tracks(self) -> None:
         if self._owed:
-            self._publish("tracks", self._focuser.tracks, self._owed.header)
+            self._out.boxes("tracks", self._focuser.tracks, self._owed.header)
             self._owed = None
-
-    def _publish_regions(
-        self, regions: np.ndarray, arrival: Arrival, maps: Sequence[np.ndarray | None]
-    ) -> None:
-        size = arrival.frame.size
-        self._area = areas(regions).sum() / np.prod(size)
-        if self.listened_to("regions"):
-            peaks = [probe(values, regions, size).max(1) for values in maps if values is not None]
-            scores = np.max(peaks, 0) if peaks else np.ones(len(regions))
-            self._publish(
-                "regions", Detections(regions, scores, [self._targets] * len(regions)), arrival.header
-            )
 
     def _publish_detections(self, found: Detections, header: Any) -> None:
         if self._owed and self._owed.header is header:
             self._publish_tracks()
-        self._publish("detections", found, header)
+        self._out.boxes("detections", found, header)
         if not self.options.enabled:  # nothing is tracked, but whoever steers by `tracks` must still see
-            self._publish("tracks", found, header)
-        if self.listened_to(STATUS):
-            ages = {} if found.ages is None else dict(zip(track_ids(found), found.ages, strict=True))
-            status = Status(self._targets, self._focuser.audit.summary(), self._focuser.warning, ages)
-            self.outputs[STATUS].publish(status.message(header))
+            self._out.boxes("tracks", found, header)
+        self._out.status(self._focuser, found, header)
 
     def finish(self) -> None:
         self._link.close()
@@ -222,22 +184,8 @@ class FocusNode(RuledNode[FocusOptions]):
         return self._link.problem() or self._focuser.warning
 
     def details(self) -> dict[str, str]:
-        audit, latency = self._focuser.audit, self._link.latency
-        recalls = {
-            "recall": audit.overall,
-            **{f"recall: {name}": each for name, each in audit.classes.items()},
-        }
-        return {
-            **super().details(),
-            "detector latency (ms)": f"{1000 * latency:.1f}" if latency < math.inf else "",
-            "area kept": f"{self._area:.3f}",
-            "audit": audit.summary(),
-            **{
-                key: "{:.3f} ({:.3f} to {:.3f})".format(estimate.recall, *estimate.interval)
-                for key, estimate in recalls.items()
-                if estimate
-            },
-        }
+        latency = f"{1000 * self._link.latency:.1f}" if self._link.latency < math.inf else ""
+        return super().details() | {"detector latency (ms)": latency} | self._out.details(self._focuser)
 
 
 def main() -> int:
