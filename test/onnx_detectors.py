@@ -4,8 +4,10 @@ The classes are red, green and blue, in that order, so a swap of the channels sh
 """
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
+import pytest
+
+onnx = pytest.importorskip("onnx")
+TensorProto, helper, numpy_helper = onnx.TensorProto, onnx.helper, onnx.numpy_helper
 
 NAMES = ("red", "green", "blue")
 STRIDES = (8, 16, 32)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import cv2
 import numpy as np
+import pytest
 
 from ctx_priming_ros.io.bags import typestore
 
@@ -187,6 +188,7 @@ class Recorder:
     """Writes a bag. A stamp counts tenths of a second, from 1 s."""
 
     def __init__(self, path, storage="mcap", form="since Galactic", kind="vision_msgs", packing=None):
+        pytest.importorskip("rosbags")
         from rosbags import rosbag1, rosbag2
 
         self.form, self.kind, self.connections, self.time = form, kind, {}, 0

@@ -3,9 +3,9 @@
 import pickle
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
-import onnxruntime
 import pytest
 from onnx_detectors import ANGLE, NAMES, POINTS, Builder, detector, picture, text_detector
 
@@ -14,7 +14,8 @@ from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
 from ctx_priming_ros.adapters.models.onnx.opencv import Graph
 
 SQUARES = [("red", 32, 0), ("green", 256, 64), ("blue", 96, 128)]
-both_runtimes = pytest.mark.parametrize("backend", ["onnxruntime", "opencv"])
+RUNTIMES = ["onnxruntime", "opencv"] if find_spec("onnxruntime") else ["opencv"]
+both_runtimes = pytest.mark.parametrize("backend", RUNTIMES)
 
 
 def by_class(found):
@@ -186,6 +187,7 @@ def _layers(op, rng):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_opencv_agrees_with_onnxruntime_at_any_size(tmp_path, seed):
+    onnxruntime = pytest.importorskip("onnxruntime")
     op, rng = Builder(), np.random.default_rng(seed)
     path = op.save(tmp_path / "x.onnx", [1, 3, "height", "width"], _layers(op, rng))
     graph, session = Graph(OnnxFile.of(path.read_bytes())), onnxruntime.InferenceSession(str(path))

@@ -3,9 +3,11 @@
 import itertools
 import time
 from collections import deque
+from importlib.util import find_spec
 
 import cv2
 import numpy as np
+import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from harness import float_map, header, image
 from sensor_msgs.msg import Image
@@ -20,7 +22,9 @@ from ctx_priming_ros.nodes.status import Status
 
 SIZE, SWING, STEP = (640, 360), 120, 8
 THINGS = np.array([[150, 40, 210, 80], [540, 250, 590, 310]])
-VISION, YOLO = map(message_class, messages.TYPES)
+VISION = message_class(messages.PACKAGES["vision_msgs"])
+YOLO = message_class(messages.PACKAGES["yolo_msgs"]) if find_spec("yolo_msgs") else None
+needs_yolo = pytest.mark.skipif(not YOLO, reason="yolo_msgs is not installed")
 
 
 def pixels_of(message):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from harness import header, image, levels
 from sensor_msgs.msg import CameraInfo, RegionOfInterest
-from stage import SIZE, VISION, YOLO, pixels_of, prior_on
+from stage import SIZE, VISION, YOLO, needs_yolo, pixels_of, prior_on
 from synthetic import mask_of, toy_photos
 
 from ctx_priming_ros import Primer
@@ -32,6 +32,7 @@ def scores(message):
     return messages.read(message).scores.tolist()
 
 
+@needs_yolo
 @pytest.mark.parametrize("kind", RELEASED)
 def test_the_wire_type_is_the_released_one(kind):
     from ament_index_python import get_package_share_directory
@@ -75,6 +76,7 @@ def binned_info():
     return CameraInfo(width=1920, height=1200, binning_x=2, binning_y=2, roi=roi)
 
 
+@needs_yolo
 def test_rescore_notices_and_takes_a_networks_pixels_and_keeps_the_rest_of_the_message(ros):
     node = ros.start("rescore", rules="logo", prior_timeout=2.0)
     raw = detections([IN_LETTERBOX], kind=YOLO)
@@ -109,6 +111,7 @@ def test_rescore_never_uses_another_frames_prior(ros, stamp, cause):
     assert (scores(found[-1]), stamp_of(found[-1].header)) == ([0.6], stamp)
 
 
+@needs_yolo
 def test_context_and_the_overlay_take_a_networks_pixels_and_a_binned_camera(ros):
     declared = {"detector_width": 320, "detector_fit": "letterbox"}
     ros.start("context", {"context/boxes": "detections"}, likelihood="sign", **declared)

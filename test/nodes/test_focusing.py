@@ -5,7 +5,6 @@ import signal
 from dataclasses import replace
 
 import numpy as np
-import onnx_detectors
 import pytest
 from harness import image
 from sensor_msgs.msg import CameraInfo
@@ -18,6 +17,7 @@ from stage import (
     Detector,
     complete,
     find_red,
+    needs_yolo,
     number_of,
     pixels_of,
     statuses,
@@ -122,6 +122,7 @@ def with_shapes(canvas):
     )
 
 
+@needs_yolo
 def test_a_detector_is_answered_in_its_own_type_with_shapes_mapped_back_and_poses_cleared(ros):
     def add_pose(message):
         for item in message.detections:
@@ -256,6 +257,7 @@ def test_live_rules_are_shown_audited_and_saved_on_request_and_at_shutdown(ros, 
     assert list(Primer.load(tmp_path / "last.yaml").rules.targets) == ["thing"]
 
 
+@needs_yolo
 def test_the_overlay_tells_fresh_boxes_from_carried_ones(ros):
     ros.start("focus", rules="live", canvas_width=128, canvas_height=96)
     ros.start("overlay", rules="live")
@@ -280,8 +282,10 @@ def test_the_overlay_tells_fresh_boxes_from_carried_ones(ros):
     drive(ros, camera, shows_both)
 
 
+@needs_yolo
 @pytest.mark.parametrize(("package", "kind"), [("auto", VISION), ("yolo_msgs", YOLO)])
 def test_a_model_inside_the_node_turns_a_camera_into_detections(ros, tmp_path, package, kind):
+    onnx_detectors = pytest.importorskip("onnx_detectors")
     model = onnx_detectors.detector(tmp_path / "model.onnx", task="segment")
     nodes = ros.launch(model=model, classes="blue,red", messages=package)
     pixels, boxes = onnx_detectors.picture(

@@ -21,6 +21,7 @@ SOURCES = (
 
 @pytest.mark.parametrize("flags", [[], ["--symlink-install"]], ids=["copied", "symlinked"])
 def test_a_colcon_build_runs_from_its_install_tree(ros, tmp_path, flags):
+    pytest.importorskip("colcon_ros")
     source = tmp_path / "src/ctx_priming_ros"
     shutil.copytree(
         ROOT,
