@@ -28,7 +28,8 @@ def image_message(pixels: np.ndarray, header: Any, colours: str = "bgr8") -> Ima
 
 def installed_types() -> list[str]:
     """The names of the detection messages that can be used here."""
-    return [kind for package, kind in messages.PACKAGES.items() if find_spec(package)]
+    specs = {kind: find_spec(package) for package, kind in messages.PACKAGES.items()}
+    return [kind for kind, spec in specs.items() if spec and spec.origin]  # a source folder has no origin
 
 
 def message_class(kind: str = "") -> type:

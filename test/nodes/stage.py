@@ -3,7 +3,6 @@
 import itertools
 import time
 from collections import deque
-from importlib.util import find_spec
 
 import cv2
 import numpy as np
@@ -17,13 +16,12 @@ from ctx_priming_ros import boxes_to_likelihood
 from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io.encodings import FrameDecoder
-from ctx_priming_ros.nodes.messages import detections_message, message_class
+from ctx_priming_ros.nodes.messages import detections_message, installed_types, message_class
 from ctx_priming_ros.nodes.status import Status
 
 SIZE, SWING, STEP = (640, 360), 120, 8
 THINGS = np.array([[150, 40, 210, 80], [540, 250, 590, 310]])
-VISION = message_class(messages.PACKAGES["vision_msgs"])
-YOLO = message_class(messages.PACKAGES["yolo_msgs"]) if find_spec("yolo_msgs") else None
+VISION, YOLO = (message_class(kind) if kind in installed_types() else None for kind in messages.TYPES)
 needs_yolo = pytest.mark.skipif(not YOLO, reason="yolo_msgs is not installed")
 
 
