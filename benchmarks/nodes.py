@@ -1,7 +1,6 @@
 """Throughput, latency and idle cost of the default graph, with this process as the camera."""
 
 import array
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -9,7 +8,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import Ros, image
+from harness import Ros, header, image
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 
 from benchmarks.common import RULES, SIZES, arguments, milliseconds, street_photo, table
@@ -31,8 +31,9 @@ rclpy.spin(node)
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return (
+        sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    )
 
 
 def stream(ros: Ros, message: Image, rate: float, seconds: float) -> tuple[int, np.ndarray]:
@@ -92,16 +93,31 @@ def overload(data: Path) -> None:
     )
 
 
-def idle(_: Path) -> None:
+def idle(_: Path, seconds: int = 8) -> None:
     with Ros() as ros:
-        nodes = ros.launch(without=(), detector="focus")
-        ros.spin(6)
-        before = {name: cpu_seconds(node.process.pid) for name, node in nodes.items()}
-        ros.spin(30)
-        table(
-            ["Idle node", "% of a core"],
-            ([n, f"{(cpu_seconds(p.process.pid) - before[n]) / 0.3:.1f}"] for n, p in nodes.items()),
-        )
+        nodes = ros.launch(without=(), detector="focus", use_sim_time="true")
+        clock = ros.publisher("/clock", Clock)
+        ros.until(lambda: clock.get_subscription_count() == len(nodes))
+        ros.spin(4)
+
+        def shares(rate: int) -> list[str]:
+            before, start = [cpu_seconds(node.process.pid) for node in nodes.values()], time.monotonic()
+            for step in range(1, rate * seconds + 1):
+                clock.publish(Clock(clock=header(time.monotonic_ns()).stamp))
+                time.sleep(max(start + step / rate - time.monotonic(), 0))
+            used = np.subtract([cpu_seconds(node.process.pid) for node in nodes.values()], before)
+            return [f"{share:.1%}" for share in used / (time.monotonic() - start)]
+
+        table(["Idle, with /clock at", *nodes], ([f"{rate} Hz", *shares(rate)] for rate in (1, 100, 1000)))
+
+
+def raw_4k(data: Path) -> None:
+    message = image(street_photo(data, SIZES["4K"]))
+    runs = {rules: through_graph(message, 30, 20, rules) for rules in RULES}
+    table(
+        ["4K bgr8 at 30 Hz", "Delivered", "Median latency"],
+        ([r, f"{len(times)} of {sent}", f"{np.median(times):.0f} ms"] for r, (sent, times) in runs.items()),
+    )
 
 
 def matrix(data: Path) -> None:
@@ -126,7 +142,7 @@ def matrix(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (latency, overload, idle, matrix)}
+    parts = {part.__name__: part for part in (latency, overload, idle, raw_4k, matrix)}
     chosen = arguments(__doc__, list(parts))
     for part in chosen.only:
         parts[part](chosen.data)

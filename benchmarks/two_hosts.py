@@ -5,7 +5,8 @@ import subprocess
 import sys
 import time
 
-from ctx_priming_ros.bringup.graph import Process, dds_environment
+from ctx_priming_ros.bringup.dds import dds_environment
+from ctx_priming_ros.bringup.graph import Process
 
 LISTENER = """
 import time, rclpy
