@@ -53,13 +53,18 @@ def _shown(place: str) -> str:
     return os.fsencode(place.removeprefix(f"{Path.cwd()}/")).decode(errors="replace")
 
 
+def _is_drawn(label: str) -> bool:
+    return name_for(label) != "background"  # a mask's value 0 would tint the whole photo
+
+
 def _picture(example: Example, colours: dict[str, tuple[int, int, int]]) -> np.ndarray:
     """Each class as the trainer gets it: its area tinted, and a box round each object."""
     assert example.labels
     frame, orientation = example.read()
     shapes, image = in_pixels(example.labels(), frame.size, orientation), drawing.backdrop(frame).copy()
     grid = fit(size_of(image), max(size_of(image)) // STEPS_PER_CELL or 1)
-    truths = {label: truth_of(shapes, label, frame.size, grid) for label in {shape.label for shape in shapes}}
+    shown = {shape.label for shape in shapes if _is_drawn(shape.label)}
+    truths = {label: truth_of(shapes, label, frame.size, grid) for label in shown}
     for label, truth in sorted(truths.items()):
         for area, colour in [(truth.mask, colours[label]), (truth.ignored, IGNORED_BGR)]:
             if area is not None:
@@ -74,7 +79,9 @@ def _picture(example: Example, colours: dict[str, tuple[int, int, int]]) -> np.n
 
 def draw(dataset: Dataset, out: Path) -> None:
     colours: dict[str, tuple[int, int, int]] = defaultdict(lambda: IGNORED_BGR)
-    colours.update(zip(dict.fromkeys(dataset.classes.values()), itertools.cycle(COLOURS_BGR)))
+    counts = dataset.census.classes if dataset.census else {}
+    labels = [label for label in counts if label != EVERY_CLASS and _is_drawn(label)]
+    colours.update(zip(labels, itertools.cycle(COLOURS_BGR)))
     for example in tqdm(dataset.examples, "Drawing labels", dataset.count, leave=False, disable=None):
         name = re.sub(r"[/\s]+", "_", example.name.strip("/"))[-200:]
         source = f"{example.folder} {example.group} {example.name}"
