@@ -13,10 +13,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from synthetic import Recorder, encode, put, toy_photos, write_bag
-from test_labels import boxes_of
+from test_labels import boxes_of, scenes_of
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.io import inputs
+from ctx_priming_ros.io.bags.storage import CHUNK
 
 PHOTOS = toy_photos(6)
 TRUTH = [boxes["valve"] for number, (_, boxes) in enumerate(PHOTOS) if number % 3 != 2]
@@ -230,3 +231,41 @@ def test_any_damage_gives_a_result_or_a_clear_error(tmp_path, options):
             assert str(path) in str(error)
 
     check()
+
+
+def test_a_chunk_with_a_wrong_checksum_is_not_believed(tmp_path):
+    file = stored(write_bag(tmp_path / "bag", PHOTOS[:1]))
+    data = bytearray(file.read_bytes())
+    at = 8
+    while data[at] != CHUNK:
+        at += 9 + struct.unpack_from("<Q", data, at + 1)[0]
+    data[at + 33 : at + 37] = b"\1\2\3\4"
+    with pytest.raises(DataError, match="checksum"):
+        shots(put(file, bytes(data)))
+
+
+def test_a_missing_part_is_named(tmp_path, caplog):
+    listing = (bag := write_bag(tmp_path / "bag", PHOTOS)) / "metadata.yaml"
+    put(listing, listing.read_text().replace("  - bag.mcap", "  - bag.mcap\n  - bag_1.mcap"))
+    assert len(shots(bag)) == 6 and "bag_1.mcap is missing" in caplog.text
+
+
+def test_frames_are_taken_from_the_whole_bag_and_one_camera_may_have_two_topics(tmp_path):
+    with Recorder(tmp_path / "bag") as bag:
+        for stamp in range(5):
+            bag.frame("/camera", stamp, IMAGES[stamp])
+            bag.compressed("/camera/compressed", stamp, "jpeg", b"")
+            bag.detections("/detections", stamp, [("valve", [stamp, 0, 50, 50])])
+    assert [boxes[0][0] for boxes in boxes_of(tmp_path / "bag", max_frames=3)] == [0, 2, 4]
+
+
+def test_outlines_and_rotations_count_before_the_box(tmp_path):
+    box = {"center": {"position": {"x": 100, "y": 50}, "theta": np.pi / 4}, "size": {"x": 80, "y": 10}}
+    outline = {"data": [{"x": x, "y": y} for x, y in [(10, 10), (30, 10), (20, 30)]]}
+    found = [{"class_name": "valve", "score": 1, "bbox": box, "mask": mask} for mask in ({}, outline)]
+    with Recorder(tmp_path / "bag") as bag:
+        bag.frame("/camera", 0, IMAGES[0])
+        bag.write("/detections", "yolo_msgs/msg/DetectionArray", 0, detections=found)
+    truth = scenes_of(tmp_path / "bag")[0][0].truth["valve"]
+    mask = cv2.resize(truth.mask, (320, 240))
+    assert (truth.boxes[0].tolist(), mask[70, 120], mask[30, 120]) == (OTHER, 255, 0)

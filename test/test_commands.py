@@ -9,9 +9,10 @@ from synthetic import put, toy_photos
 
 from ctx_priming_ros.cli.main import main
 from ctx_priming_ros.core.errors import DataError
+from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.evaluation.evaluation import evaluate
 from ctx_priming_ros.io import rules_file
-from ctx_priming_ros.io.inputs import DataOptions, open_data
+from ctx_priming_ros.io.inputs import DataOptions, frames, open_data
 from ctx_priming_ros.io.media import read_video
 
 
@@ -87,3 +88,59 @@ def test_the_verdict_judges_the_threshold_that_will_run(toy_data, box_rules, tmp
     dataset = open_data([toy_data], ["valve"], DataOptions(), training=False)
     result = evaluate(dataset, replace(rules, targets={"valve": target}), 1).figures["targets"]["valve"]
     assert result["rules"]["auc"] > 0.9 and result["verdict"].startswith(verdict)
+
+
+def test_prime_follows_recall_and_budget(primer, scene, tmp_path):
+    photo = put(tmp_path / "a.png", scene[0])
+    assert (
+        main(
+            [
+                "prime",
+                str(photo),
+                "--recall",
+                "0.5",
+                "--budget",
+                "0.02",
+                "--no-overlay",
+                "--out",
+                str(tmp_path),
+            ]
+        )
+        == 0
+    )
+    prior, regions = (
+        primer.prime(scene[0]),
+        json.loads((tmp_path / "a_logo_regions.json").read_text())["regions_xyxy"],
+    )
+    assert prior.regions().tolist() != regions == prior.regions(0.5, 0.02).tolist()
+    assert not list(tmp_path.glob("*overlay*"))
+
+
+def test_frames_carry_their_times(tmp_path):
+    put(tmp_path / "a.png", image := toy_photos(1)[0][0])
+    video = cv2.VideoWriter(str(tmp_path / "b.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (320, 240))
+    for _ in range(3):
+        video.write(image)
+    video.release()
+    assert [shot.time for shot in frames(tmp_path, rate=2)] == pytest.approx([0, 0.5, 0.6, 0.7])
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [
+        ({}, "Worth using"),
+        ({"objects": 9}, "Too few"),
+        ({"fixed": 0.22}, "Not worth"),
+        ({"keep": 0.66}, "Not safe"),
+        ({"gains": np.linspace(-0.1, 0.5)}, "Not proven"),
+        ({"area": 0.7}, "Better than"),
+    ],
+)
+def test_each_verdict(change, verdict):
+    good = {"objects": 50, "keep": 0.96, "area": 0.3, "ours": 0.2, "fixed": 0.5, "gains": np.full(9, 0.3)}
+    assert figures.verdict(**good | change).startswith(verdict)
+
+
+def test_the_auc_counts_a_tie_as_half():
+    inside, outside = np.array([[0, 1, 1.0]]), np.array([[1, 1, 0.0]])
+    assert figures.Tally(inside, outside, inside).measure(np.ones(1))[0] == 3.5 / 4

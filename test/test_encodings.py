@@ -1,3 +1,4 @@
+import io
 from types import SimpleNamespace
 
 import cv2
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from synthetic import encode, put
 
 from ctx_priming_ros.core.errors import DataError, FrameError
@@ -216,3 +218,27 @@ def test_any_damaged_compressed_frame_gives_an_image_or_a_clear_error(suffix, pl
         assert decoded(SimpleNamespace(format="", data=data), (16, 8)).shape == (8, 16, 3)
     except FrameError as error:
         assert str(error)
+
+
+def test_a_blank_sixteen_bit_frame_stays_blank():
+    assert decoded(mono16(np.random.default_rng(0).normal(8000, 2, (60, 80)))).std() < 3
+
+
+def test_a_new_encoding_forgets_the_old_range():
+    decoder = FrameDecoder()
+    decoder.decode(mono16(256 * SCENE, "16UC1"))
+    assert np.array_equal(seen_by(decoder, 4 * SCENE), SCENE)
+
+
+def test_a_compressed_frame_ignores_its_exif_turn_and_is_held_to_the_limit():
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = 3
+    Image.fromarray(IMAGE[..., ::-1]).save(file, "JPEG", exif=exif)
+    assert np.abs(decoded(SimpleNamespace(format="jpeg", data=file.getvalue())) - IMAGE).mean() < 3
+    wide = cv2.imencode(".png", np.zeros((1, 20000), np.uint8))[1].tobytes()
+    with pytest.raises(FrameError, match="limit"):
+        FrameDecoder().decode(SimpleNamespace(format="png", data=wide))
+
+
+def test_a_sixteen_bit_map_spans_all_its_bits():
+    assert read_map(mono16([[0, 13107, 65535]]))[0].tolist() == pytest.approx([0, 0.2, 1])

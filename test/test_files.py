@@ -172,3 +172,8 @@ def test_a_full_disk_leaves_whole_files_names_the_path_and_lets_the_rerun_finish
     assert ([path.name for path in (tmp_path / "o").iterdir()], rules.read_text()) == (["0.jpg"], TEXT)
     assert main(export) == 0
     assert sorted(path.name for path in (tmp_path / "o").iterdir()) == ["0.jpg", "1.jpg"]
+
+
+def test_a_file_that_changed_since_it_was_read_is_not_revised(tmp_path):
+    with pytest.raises(OutputError, match="another program"):
+        files.revise(put(tmp_path / "r.yaml", "theirs"), b"as it was", b"ours")

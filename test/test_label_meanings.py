@@ -1,5 +1,6 @@
 """Labels as tools really export them: each is read as it was meant, or the doubt is named."""
 
+import base64
 import logging
 import shutil
 
@@ -421,3 +422,113 @@ def test_train_says_what_it_read_and_draws_it(tmp_path, capsys, said, monkeypatc
     x0, y0, x1, y1 = boxes["valve"][0]
     changed = cv2.absdiff(cv2.imread("more/seen/images_train_0.png_labels.jpg"), image).max(2) > 20
     assert changed[y0:y1, x0:x1].mean() > 0.8 and not changed[y1 + 10 :].any()
+
+
+def base64_png(mask):
+    return base64.b64encode(cv2.imencode(".png", mask)[1]).decode()
+
+
+def labelme_shape(**fields):
+    return {"imageWidth": 200, "imageHeight": 100, "shapes": [{"label": "valve", **fields}]}
+
+
+def annotated_twice(**flags):
+    tasks = studio(RECTANGLE)
+    tasks[0]["annotations"] = [tasks[0]["annotations"][0] | flags, {"result": [], "updated_at": "2025"}]
+    return tasks
+
+
+SOFT = cv2.blur(painted([(BOX, 255)]), (3, 3))
+ON_GLASS = np.dstack([np.zeros((100, 200, 3), np.uint8), painted([(BOX, 255)])])
+PATCH = {
+    "shape_type": "mask",
+    "points": [[90, 40], [109, 59]],
+    "mask": base64_png(np.ones((20, 20), np.uint8)),
+}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.json": labelme_shape(shape_type="circle", points=[[100, 50], [106, 58]])},
+        {"a.json": labelme_shape(**PATCH)},
+        {"a_mask.png": SOFT},
+        {"a_mask.png": ON_GLASS},
+        {
+            "a_mask.png": painted([(BOX, 1), (OTHER, 2)]),
+            "_classes.csv": "Pixel Value, Class\n0, no\n1, valve\n2, x",
+        },
+        {"p.json": annotated_twice(ground_truth=True)},
+        {"a.xml": voc(bndbox(*BOX)), "__MACOSX/a.xml": b"\0", "._a.xml": b"\0"},
+    ],
+    ids=range(7),
+)
+def test_further_ways_to_label_one_box(tmp_path, files):
+    assert boxes_of(lay(tmp_path, {"a.jpg": IMAGE, **files})) == [[BOX]]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.xml": voc(bndbox(*BOX), bndbox(*OTHER) + "<difficult>1</difficult>")},
+        {"a.json": coco_file({"bbox": [90, 40, 20, 20]}, {"bbox": [10, 10, 20, 20], "ignore": 1})},
+        {
+            "a.json": {
+                "shapes": [
+                    labelme((BOX, None))["shapes"][0],
+                    labelme((OTHER, None))["shapes"][0] | {"flags": {"difficult": True}},
+                ]
+            }
+        },
+        {
+            "a.xml": cvat(
+                CVAT_BOX(*BOX, "")
+                + CVAT_BOX(*OTHER, "")[:-2]
+                + '><attribute name="ignore">true</attribute></box>'
+            )
+        },
+        {"masks/a.png": painted([(BOX, 1), (OTHER, 255)]), "classes.txt": "background\nvalve"},
+    ],
+    ids=range(5),
+)
+def test_each_format_marks_what_is_neither_positive_nor_negative(tmp_path, files):
+    truth = scenes_of(lay(tmp_path, {"a.png": IMAGE, **files}))[0][0].truth["valve"]
+    ignored = cv2.resize(truth.ignored, (200, 100))
+    assert (truth.boxes.tolist(), ignored[20, 20], ignored[50, 100]) == ([BOX], 255, 0)
+
+
+def names_in(data, training):
+    return [example.name for example in open_data([data], ["valve"], DataOptions(), training).examples]
+
+
+def test_splits_come_from_image_sets_and_from_the_label_files_names(tmp_path):
+    for stem, split in [("10", "train"), ("9", "train"), ("v", "val"), ("t", "test")]:
+        lay(tmp_path / "voc", {f"JPEGImages/{stem}.png": IMAGE, f"Annotations/{stem}.xml": voc(bndbox(*BOX))})
+        document = coco_file({"bbox": [9, 9, 9, 9]}) | {"images": [{"id": 1, "file_name": f"{stem}.png"}]}
+        lay(tmp_path / "coco", {f"JPEGImages/{stem}.png": IMAGE, f"{split}_{stem}.json": document})
+    lay(tmp_path / "voc/ImageSets/Main", {"train.txt": "9\n10", "val.txt": "v", "test.txt": "t"})
+    for data in (tmp_path / "voc", tmp_path / "coco"):
+        assert names_in(data, True) == ["JPEGImages/9.png", "JPEGImages/10.png"]
+        assert names_in(data, False) == ["JPEGImages/9.png", "JPEGImages/10.png", "JPEGImages/t.png"]
+
+
+def test_data_yaml_may_lead_to_photos_elsewhere(tmp_path):
+    lay(tmp_path, {"far/images/a.png": IMAGE, "far/labels/a.txt": f"0 {ROW}"})
+    assert boxes_of(
+        put(tmp_path / "here/data.yaml", f"path: {tmp_path}/far\ntrain: images\nnames: [valve]")
+    ) == [[BOX]]
+
+
+def test_a_label_that_fits_two_photos_is_refused(tmp_path):
+    with pytest.raises(DataError, match="fits both"):
+        boxes_of(lay(tmp_path, {"a.png": IMAGE, "a.jpg": IMAGE, "a.txt": f"0 {ROW}"}), "0")
+
+
+def test_results_may_name_their_classes(tmp_path):
+    results = [
+        {"image_id": "a", "category_id": 1, "category_name": name, "bbox": [x, 40, 20, 20], "score": 0.9}
+        for name, x in [("valve", 90), ("pipe", 0)]
+    ]
+    assert boxes_of(
+        lay(tmp_path, {"a.png": IMAGE, "r.json": results}), detections=str(tmp_path / "r.json")
+    ) == [[BOX]]

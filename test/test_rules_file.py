@@ -124,3 +124,18 @@ def test_moved_rules_outlive_the_shipped_network(toy_rules, tmp_path, monkeypatc
     next(moved.glob("*.onnx")).write_bytes(b"cut short")
     with pytest.raises(RulesError, match=r"scene_\w+\.onnx is missing or damaged"):
         rules_file.load(moved / toy_rules.name)
+
+
+def test_a_link_to_rules_finds_the_network_beside_the_real_file(tmp_path, monkeypatch):
+    rules_file.save(rules_file.load("logo"), tmp_path / "real/r.yaml")
+    (tmp_path / "link.yaml").symlink_to(tmp_path / "real/r.yaml")
+    monkeypatch.setattr(rules_file, "SHIPPED", tmp_path / "a_later_release")
+    assert rules_file.load(tmp_path / "link.yaml").network
+
+
+def test_rules_that_could_not_be_read_back_are_not_written(tmp_path):
+    rules = rules_file.load("logo_texture")
+    huge = replace(rules, trained_on=replace(rules.trained_on, data="x" * rules_file.MAX_BYTES))
+    with pytest.raises(RulesError, match="past the limit"):
+        rules_file.save(huge, tmp_path / "r.yaml")
+    assert not list(tmp_path.iterdir())
