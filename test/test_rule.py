@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import LinearSVC
 
+from ctx_priming_ros.prior.colour import colour_cues
 from ctx_priming_ros.prior.rings import CENTRE, PAPER_RINGS, Rings
 from ctx_priming_ros.prior.rule import Rule
 from ctx_priming_ros.prior.texture import texture_cues
@@ -59,3 +60,12 @@ def test_texture_tells_flat_edge_stripes_and_noise_apart():
     assert min(edge[:2] / edge[2]) > 0.95  # one direction, one sign
     assert stripes[0] / stripes[2] > 0.95 > 0.3 > stripes[1] / stripes[2]  # one direction, both signs
     assert noise[0] / noise[2] < 0.6
+
+
+def test_colour_cues_tell_hues_apart_whatever_the_light():
+    grey, red, dim_red, green = colour_cues(np.uint8([[[90] * 3, [0, 0, 250], [0, 0, 120], [0, 250, 0]]]))[
+        :, 0
+    ].T
+    assert not grey.any()
+    assert dim_red == pytest.approx(red, abs=0.15)
+    assert red.argmax() != green.argmax()

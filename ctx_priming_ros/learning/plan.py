@@ -12,9 +12,10 @@ from ctx_priming_ros.learning.samples import PAPER_SAMPLES
 from ctx_priming_ros.learning.scenes import Needs
 from ctx_priming_ros.prior.network import LETTERING_HEIGHT, Network
 from ctx_priming_ros.prior.rings import CENTRE, PAPER_RINGS, Rings
-from ctx_priming_ros.prior.rule_set import CUES, RuleSet, prior_name
+from ctx_priming_ros.prior.rule_set import CUES, NETWORK_CUES, RuleSet, prior_name
 
 APPEARANCE = "appearance"
+LOOKS = ("embedding", "colour")  # the cues from which an appearance is learned
 PAPER_GRID, SCENE_GRID = 80, 64  # the second is the network's own
 SCENE_RINGS = Rings((0, 1, 3, 7, 14))
 
@@ -77,7 +78,7 @@ def make_plan(dataset: Dataset, options: TrainOptions, network: Network | None =
         raise DataError(f"--cues takes {', '.join(CUES)}; not {', '.join(unknown)}")
     if any(not 0 <= radius <= 128 for radius in options.radii) or len(options.radii) > 16:
         raise DataError("--radii takes up to 16 radii from 0 to 128")
-    if list(options.cues) != ["texture"] or APPEARANCE in options.sources:
+    if not options.cues or NETWORK_CUES & {*options.cues} or APPEARANCE in options.sources:
         network = network or rules_file.load(rules_file.DEFAULT).network
     else:
         network = None
@@ -93,7 +94,7 @@ def make_plan(dataset: Dataset, options: TrainOptions, network: Network | None =
         name = _likelihood_name(wanted)
         if name == APPEARANCE:
             name = f"{name_for(label)}_{APPEARANCE}"
-            likelihoods[name] = Step(label, ["embedding"], CENTRE)
+            likelihoods[name] = Step(label, LOOKS, CENTRE)
         elif name not in [*given, *built_in, *map(prior_name, targets)]:
             try:
                 labelled = dataset.find_class(wanted)
@@ -102,7 +103,7 @@ def make_plan(dataset: Dataset, options: TrainOptions, network: Network | None =
                     f"{error} Other sources: {', '.join([APPEARANCE, *given, *built_in])}."
                 ) from None
             likelihoods[name] = Step(
-                labelled, *((options.cues, PAPER_RINGS) if options.cues else (["embedding"], CENTRE))
+                labelled, *((options.cues, PAPER_RINGS) if options.cues else (LOOKS, CENTRE))
             )
         return name
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.core.grid import Size, fit, resample_stack
-from ctx_priming_ros.prior import texture
+from ctx_priming_ros.core.grid import Size, fit, resample, resample_stack
+from ctx_priming_ros.prior import colour, texture
 from ctx_priming_ros.prior.network import GEOMETRY, STRIDE, Network, Runner
 
 FAINTEST = 1e-4  # the least chance of a geometry class that matters
@@ -45,6 +45,10 @@ class Cues:
         columns, rows = self.grid
         pixels = self._frame.bgr((columns * texture.PIXELS_PER_CELL, rows * texture.PIXELS_PER_CELL))
         return texture.texture_cues(pixels, self.grid)
+
+    @cached_property
+    def colour(self) -> np.ndarray:
+        return colour.colour_cues(resample(self._frame.bgr((2 * self.grid[0], 2 * self.grid[1])), self.grid))
 
     @cached_property
     def geometry(self) -> np.ndarray:

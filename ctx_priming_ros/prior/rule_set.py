@@ -10,12 +10,13 @@ from ctx_priming_ros.core.errors import PrimingError, RulesError
 from ctx_priming_ros.core.grid import Size, fit, resample
 from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.focus.regions import Calibration
-from ctx_priming_ros.prior import texture
+from ctx_priming_ros.prior import colour, texture
 from ctx_priming_ros.prior.fusion import Fusion
 from ctx_priming_ros.prior.network import GEOMETRY, Network
 from ctx_priming_ros.prior.rule import Rule
 
-CUES = ("texture", "geometry", "embedding")
+CUES = ("texture", "colour", "geometry", "embedding")
+NETWORK_CUES = {"geometry", "embedding"}
 NAME = re.compile(r"[a-z](_?[a-z0-9]){0,99}")  # also a valid ROS topic and parameter name
 POSITION_GRID = (16, 16)
 
@@ -53,7 +54,7 @@ class RuleSet:
     trained_on: Provenance = field(default_factory=Provenance)
 
     def __post_init__(self) -> None:
-        cues = {"texture": len(texture.CHANNELS)}
+        cues = {"texture": len(texture.CHANNELS), "colour": colour.CHANNELS}
         maps = dict.fromkeys([*self.likelihoods, *self.external], 1)
         if self.network:
             cues |= {"geometry": len(GEOMETRY), "embedding": self.network.embedding}
@@ -102,7 +103,7 @@ class RuleSet:
         external = tuple(name for name in self.external if name in self.sources)
         from_network = {*self.sources, *self.thickness_maps} - {*likelihoods, *external}
         cues = {cue for rule in likelihoods.values() for cue in rule.sources}
-        network = self.network if from_network or cues - {"texture"} else None
+        network = self.network if from_network or cues & NETWORK_CUES else None
         return replace(self, likelihoods=likelihoods, external=external, network=network)
 
 
