@@ -1,5 +1,6 @@
 """Packs regions into one compact image."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -14,6 +15,7 @@ GREY = 114  # the padding that most detectors were trained with
 MULTIPLE = 32  # detectors pad their input to this anyway
 DEFAULT_THICKNESS = 18  # pixels across which a detector is shown a target's finest detail
 CANVAS_SIDES = (32, 8000)
+GIVES = (0.92, 1.0, 1.08)  # a zoom may give so much, to fit a smaller canvas or to fill one
 SHARP_ZOOM = 0.5  # below this, cubic interpolation would alias
 
 
@@ -78,19 +80,23 @@ def whole(size: Size, canvas: Size | None = None) -> Layout:
 
 def _place(sizes: np.ndarray, width: int) -> np.ndarray:
     """Tiles of these (N, 2) sizes, the tallest first, each as high up as it fits in this width."""
-    skyline, starts = np.zeros(width + GAP, int), [0]
-    tiles = np.zeros((len(sizes), 4), int)
-    for index in np.argsort(-sizes[:, 1], kind="stable"):
-        across, down = sizes[index].tolist()
-        y, x = min((int(skyline[x : x + across + GAP].max()), x) for x in starts if x + across <= width)
-        skyline[x : x + across + GAP] = y + down + GAP
-        starts = [0, *(np.flatnonzero(np.diff(skyline)) + 1).tolist()]
+    skyline = [(0, width + GAP, 0)]  # the left, right and bottom of each stretch that is filled so far
+    tiles = [(0, 0, 0, 0)] * len(sizes)
+    for index, (across, down) in sorted(enumerate(sizes.tolist()), key=lambda item: -item[1][1]):
+        y, x = min(
+            (max(bottom for left, _, bottom in skyline[first:] if left < x + across + GAP), x)
+            for first, (x, _, _) in enumerate(skyline)
+            if x + across <= width
+        )
+        end = x + across + GAP
+        after = [(max(left, end), right, bottom) for left, right, bottom in skyline if right > end]
+        skyline = [*(stretch for stretch in skyline if stretch[0] < x), (x, end, y + down + GAP), *after]
         tiles[index] = x, y, x + across, y + down
-    return tiles
+    return np.array(tiles)
 
 
 def _rounded_up(length: float) -> int:
-    return int(np.ceil(length / MULTIPLE)) * MULTIPLE
+    return math.ceil(length / MULTIPLE) * MULTIPLE
 
 
 def _scaled(sizes: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
@@ -123,13 +129,16 @@ def pack(
     """
     if canvas:
         return _pack_fixed(regions, size, canvas, fade)
-    sizes = _scaled(regions[:, 2:] - regions[:, :2], 1.0 if zooms is None else zooms[:, None])
-    widest, square = sizes[:, 0].max(), np.sqrt((sizes + GAP).prod(1).sum())
-    widths = {_rounded_up(max(widest, square * factor)) for factor in (0.7, 1, 1.25, 1.5, 2)}
-    layouts = [whole(size)]
-    for width in sorted(widths | {_rounded_up(widest) + MULTIPLE * more for more in (1, 2, 4)}):
-        tiles = _place(sizes, width)
-        layouts.append(
-            Layout((_rounded_up(tiles[:, 2].max()), _rounded_up(tiles[:, 3].max())), regions, tiles, fade)
-        )
-    return min(layouts, key=lambda layout: layout.size[0] * layout.size[1])
+    zooms = np.ones(len(regions)) if zooms is None else zooms
+    best, least = whole(size), float(size[0] * size[1])
+    for give in GIVES if (zooms < 1).any() else (1.0,):
+        scales = np.where(zooms < 1, np.minimum(zooms * give, 1), 1)
+        sizes = _scaled(regions[:, 2:] - regions[:, :2], scales[:, None])
+        widest, square = int(sizes[:, 0].max()), math.sqrt((sizes + GAP).prod(1).sum())
+        widths = {_rounded_up(max(widest, square * factor)) for factor in (0.7, 1, 1.25, 1.5, 2)}
+        for width in sorted(widths | {_rounded_up(widest) + MULTIPLE * more for more in (1, 2, 4)}):
+            tiles = _place(sizes, width)
+            across, down = map(_rounded_up, tiles[:, 2:].max(0).tolist())
+            if (cost := across * down / give) < least and across * down < size[0] * size[1]:
+                best, least = Layout((across, down), regions, tiles, fade), cost
+    return best
