@@ -125,6 +125,8 @@ def blaming(place: Path | str) -> Iterator[None]:
         raise
     except KeyError as error:
         raise DataError(f"{place}: {error} is missing") from error
+    except Image.UnidentifiedImageError as error:
+        raise DataError(f"{place}: not a picture") from error
     except UnicodeDecodeError as error:
         raise DataError(f"{place}: not UTF-8 text; save it as UTF-8") from error
     except (

@@ -1,5 +1,6 @@
 """PNG masks: two-tone, in a folder for each class or for the one target, or with named values."""
 
+import io
 import re
 from collections import defaultdict
 from functools import partial
@@ -15,13 +16,15 @@ from ctx_priming_ros.io.dataset import EVERY_CLASS, Labels, Shape, blaming
 from ctx_priming_ros.io.labels.findings import ORPHANS, Entry, Findings
 from ctx_priming_ros.io.labels.folder import LABEL_FOLDER, Folder, split_named_in
 from ctx_priming_ros.io.labels.names import NameFinder, Names
+from ctx_priming_ros.io.labels.text import read_bytes
 
 VOID = 255  # in a mask of class indices
 
 
 def _values(path: Path, colours: bool) -> np.ndarray:
     """Each pixel's index or level, or its colour as 0xRRGGBB."""
-    with blaming(path), Image.open(path) as image:
+    # From memory, where a damaged chunk's length cannot make PIL allocate gigabytes.
+    with blaming(path), Image.open(io.BytesIO(read_bytes(path))) as image:
         check_size(*image.size)
         if not colours and image.mode in ("1", "L", "P", "I", "I;16"):
             return np.asarray(image, np.int32)
