@@ -1,5 +1,7 @@
 """What the launch file starts, and what it refuses."""
 
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -56,6 +58,23 @@ def test_arguments_reach_only_the_nodes_that_have_them():
 def test_the_canvas_sets_both_sides(canvas, size):
     focus = parameters(detector="focus", canvas=canvas)["focus"]
     assert (focus["canvas_width"], focus["canvas_height"]) == size
+
+
+def test_the_canvas_is_given_one_way():
+    with pytest.raises(PrimingError, match="not both"):
+        parameters(rules="live", canvas="640", canvas_height="384")
+
+
+def test_each_node_gets_its_dds_profile_and_a_file_of_its_own(tmp_path):
+    environments = [process.environment for process in graph.plan({"demo": "true"}, tmp_path, {})]
+    assert all(Path(each["FASTRTPS_DEFAULT_PROFILES_FILE"]).exists() for each in environments)
+    assert len({each[graph.CHANGES_VARIABLE] for each in environments}) == 4
+
+
+def test_a_backend_that_is_not_installed_is_refused(file_of, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(PrimingError, match="pip install onnxruntime"):
+        parameters(params_file=file_of("backend: onnxruntime"))
 
 
 def test_live_rules_need_no_likelihood_or_prior_node(file_of):
@@ -203,7 +222,7 @@ def test_rviz_must_be_there_and_is_a_dependency():
     assert "<exec_depend>rviz2<" in (Path(__file__).parents[1] / "package.xml").read_text()
 
 
-def test_rviz_shows_what_runs(with_rviz):
+def test_rviz_shows_what_runs(with_rviz, tmp_path):
     def shown(**given):
         manager = yaml.safe_load(Path(with_rviz(**given)[-1].arguments[1]).read_text())[
             "Visualization Manager"
@@ -214,6 +233,10 @@ def test_rviz_shows_what_runs(with_rviz):
     assert shown(image="/cam") == ["/cam", *maps, "logo_prior", "overlay"]
     live = shown(rules="live", image="/cam", transport="compressed")
     assert live == ["/cam/compressed", "live_prior", "focus/image", "overlay"]
+    rules = rules_file.load("logo_texture")
+    rules_file.save(replace(rules, targets=dict.fromkeys("ab", rules.targets["logo"])), tmp_path / "two.yaml")
+    assert shown(rules=str(tmp_path / "two.yaml"), target="a")[-2] == "a_prior"
+    assert with_rviz(use_sim_time="true")[-1].parameters == {"use_sim_time": True}
 
 
 def test_a_node_that_dies_is_started_again_unless_it_never_could_start(with_rviz):

@@ -50,3 +50,22 @@ def test_the_odd_input_out_is_blamed(stamps, expected):
     for name, seconds in stamps.items():
         pairer.add(name, seconds * 10**9, None)
     assert pairer.stamp_mismatch() == expected
+
+
+def test_the_length_and_the_bytes_are_bounded_but_two_messages_always_stay():
+    for size, held in [(0, [3, 4, 5]), (60, [4, 5])]:
+        answered = []
+        for stamp in range(1, 6):
+            pairer = Pairer(["a", "b"], 3, max_bytes=100)
+            for sent in range(1, 6):
+                pairer.add("a", sent, sent, size)
+            answered += [stamp] if pairer.add("b", stamp, stamp) else []
+        assert answered == held
+
+
+def test_an_optional_input_is_not_awaited_and_what_is_passed_over_is_counted():
+    pairer = Pairer(["a", "b", "c"], 9)
+    for stamp in (1, 2, 3):
+        assert pairer.add("a", stamp, stamp, optional=["c"]) is None
+    assert pairer.add("b", 3, "b", optional=["c"]) == {"a": 3, "b": "b"}
+    assert (pairer.take_unpaired(), pairer.take_unpaired()) == (2, 0)
