@@ -45,6 +45,16 @@ def test_prime_takes_folders_videos_and_bags_and_goes_on_after_a_bad_file(tmp_pa
     assert "0broken.jpg" in capsys.readouterr().err
 
 
+def test_a_video_that_was_cut_short_says_so(tmp_path, caplog):
+    video = cv2.VideoWriter(str(path := tmp_path / "a.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (320, 240))
+    for image, _ in toy_photos(12):
+        video.write(image)
+    video.release()
+    assert len(list(read_video(path))) == 12 and not caplog.text
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert f"only {len(list(read_video(path)))} of about 12 frames" in caplog.text
+
+
 def test_a_video_past_the_limit_is_refused_by_its_header(tmp_path):
     video = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (16400, 16))
     video.write(np.zeros((16, 16400, 3), np.uint8))

@@ -1,5 +1,6 @@
 """Finds and reads photos and videos."""
 
+import logging
 import os
 import re
 import unicodedata
@@ -17,6 +18,7 @@ from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.io import files
 from ctx_priming_ros.io.encodings import decode_picture
 
+log = logging.getLogger(__name__)
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".jfif"}
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg"}
 ORIENTATION = 0x0112  # the EXIF tag
@@ -110,9 +112,14 @@ def read_video(source: Path | int) -> Iterator[tuple[np.ndarray, float]]:
                 f"camera {source} gives no frames" if isinstance(source, int) else f"{source}: not a video"
             )
         rate = capture.get(cv2.CAP_PROP_FPS)
+        counted, read = capture.get(cv2.CAP_PROP_FRAME_COUNT), 0
         while found:
             yield image, rate if 0 < rate <= 240 else 30.0
-            found, image = capture.read()
+            (found, image), read = capture.read(), read + 1
+        if isinstance(source, Path) and read < 0.9 * counted - 2:  # some containers only estimate the count
+            log.warning(
+                "%s: only %d of about %d frames can be read; it may be cut short", source, read, counted
+            )
     except FrameError as error:
         raise DataError(f"{source}: {error}") from error
     finally:
