@@ -104,7 +104,8 @@ def test_a_depth_image_is_named_as_one(tmp_path):
     holed = np.where(np.random.default_rng(0).random(SCENE.shape) < 0.03, 0, millimetres)
     depth_frame = SimpleNamespace(frame_id="camera_depth_optical_frame")
     for topic, message in [
-        ("", mono16(holed, "16UC1")),
+        ("", mono16(holed)),
+        ("", mono16(np.where(holed, 1500, 0), "16UC1")),
         ("", mono16(millimetres, "16UC1", header=depth_frame)),
         ("/camera/aligned_depth/image_raw", mono16(millimetres)),
     ]:
@@ -112,6 +113,7 @@ def test_a_depth_image_is_named_as_one(tmp_path):
             FrameDecoder(topic).decode(message)
     with pytest.raises(DataError, match=r"a\.png.*depth image"):
         read_photo(put(tmp_path / "a.png", holed.astype(np.uint16)))
+    assert decoded(mono16(np.where(holed, 16 * SCENE.clip(99), 0), "16UC1")).max() == 255
     shadows = mono16(256 * (SCENE - 100).clip(0), header=depth_frame)
     assert FrameDecoder("/depth_cam/ir/image_raw").decode(shadows).bgr((8, 8)).max() > 100
 

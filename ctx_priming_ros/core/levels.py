@@ -19,6 +19,8 @@ STRAY_SHARE = 0.005  # this share of the pixels, at each end, is hot or dead for
 LEAST_SPAN = 256  # levels; to stretch fewer would only magnify the noise
 REMEMBERED = 30  # frames
 SLACK = 0.1  # the share of a range by which a scene may overshoot it
+WIDENINGS = (1, 4, 16, 64, 256, 257)  # by which 8 bits are made into more
+NEAREST_DEPTH = 100  # millimetres
 LEAST_FILL = 0.4  # a range is given up when the scene takes less of it
 
 
@@ -87,16 +89,24 @@ def names_depth(name: str) -> bool:
     return "depth" in words and not words & {"rgb", "color", "colour", "ir", "infra", "infrared", "thermal"}
 
 
-def refuse_depth(image: np.ndarray, name: str = "") -> None:
-    """Raise FrameError for one uint16 channel of distances.
-
-    They are known by their name, or by their holes: zeros amid the scene, far below any other level.
-    """
+def _has_holes(image: np.ndarray, expected: bool) -> bool:
+    """Whether there are zeros amid the scene, far below any other level. A picture fades to black."""
     rows, columns = image.shape[:2]
     middle = _samples(image[rows // 5 : rows - rows // 5, columns // 5 : columns - columns // 5])
-    holes = False
-    if 0.005 < (middle == 0).mean() < 1:
-        levels = np.unique(_samples(image))
-        holes = len(levels) > 20 and levels[0] == 0 and levels[1] > 50 * np.diff(levels[1:]).min()
-    if holes or names_depth(name):
+    if not STRAY_SHARE < (middle == 0).mean() < 1:
+        return False
+    levels = np.setdiff1d(_samples(image), [0])
+    if not len(levels) or any(levels[-1] <= 255 * gain and not (levels % gain).any() for gain in WIDENINGS):
+        return False
+    if expected:
+        return bool(levels[0] >= NEAREST_DEPTH)
+    return bool(len(levels) > 20 and levels[0] > 50 * np.diff(levels).min())
+
+
+def refuse_depth(image: np.ndarray, name: str = "", expected: bool = False) -> None:
+    """Raise FrameError for one uint16 channel of distances, which is known by its name or by its holes.
+
+    It takes less to be sure where depth is `expected`, as in 16UC1, the encoding that ROS gives it.
+    """
+    if names_depth(name) or _has_holes(image, expected):
         raise FrameError("this is a depth image, which holds distances; use the camera's colour image")

@@ -131,7 +131,8 @@ class FrameDecoder:
 
     def _plain(self, pixels: np.ndarray, code: int | None, name: str) -> Callable[[Size], np.ndarray]:
         if pixels.dtype == np.uint16 and code == cv2.COLOR_GRAY2BGR:
-            refuse_depth(pixels, name)
+            expected = self._format is not None and self._format[0].lower().startswith("16uc1")
+            refuse_depth(pixels, name, expected)
         shown = self._range_of(pixels[..., :3] if pixels.ndim == 3 else pixels)
 
         def bgr(size: Size) -> np.ndarray:
