@@ -9,7 +9,6 @@ import contextlib
 import rclpy
 from cv_bridge import CvBridge
 from ppocr import TextDetector
-from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
@@ -18,7 +17,7 @@ from ctx_priming_ros.nodes.messages import detections_message
 
 
 def main() -> None:
-    rclpy.init()
+    rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)  # its handler would break a publish
     node, detector, bridge = rclpy.create_node("ppocr"), TextDetector(), CvBridge()
     publisher = node.create_publisher(Detection2DArray, "detections", 10)
 
@@ -28,7 +27,7 @@ def main() -> None:
         publisher.publish(detections_message(found, message.header))
 
     node.create_subscription(Image, "image", detect, 1)
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+    with contextlib.suppress(KeyboardInterrupt):
         rclpy.spin(node)
 
 
