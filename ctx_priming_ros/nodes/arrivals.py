@@ -41,6 +41,10 @@ class Arrivals:
         """The usual time between two frames."""
         return float(np.median(np.diff([*self._times]))) if len(self._times) > 1 else 0.0
 
+    @property
+    def has_paired(self) -> bool:
+        return self._primed[0] > -math.inf
+
     def add(self, arrival: Arrival, stamp: int) -> None:
         self._waiting.append(arrival)
         self._times.append(arrival.arrived)

@@ -174,7 +174,8 @@ class FocusNode(RuledNode[FocusOptions]):
     def other_problem(self) -> str:
         since = time.monotonic() - self.options.patience
         if self._arrivals.late_since < since:
-            cause = self.silent_input(since) or self.stamp_mismatch() or "it comes after `prior_timeout`"
+            mismatch = "" if self._arrivals.has_paired else self.stamp_mismatch()
+            cause = self.silent_input(since) or mismatch or "it comes after `prior_timeout`"
             return f"searching without the prior: {cause}"
         if self.health.last_fault[0] > since:
             return self.health.last_fault[1]
