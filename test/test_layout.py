@@ -1,33 +1,68 @@
-"""Imports point one way."""
+"""Imports point one way, in every module."""
 
 import ast
+import importlib.util
+import re
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-ROS = {"rclpy", "cv_bridge", "sensor_msgs", "std_msgs", "vision_msgs", "diagnostic_msgs", "rcl_interfaces"}
-TOP_LEVEL = {"rules_file", "rules_format", "primer", "files", "media", "options", "graph"}
-FORBIDDEN = {
-    "core": {"learning", "nodes", "cli", "sklearn", "yaml", *TOP_LEVEL, *ROS},
-    "learning": {"nodes", "cli", *ROS},
-    "nodes": {"learning", "cli", "sklearn"},
-    "cli": {"nodes", *ROS},
-    **{name: {"learning", "nodes", "cli", "sklearn", *ROS} for name in TOP_LEVEL},
+NAME = "ctx_priming_ros"
+PACKAGE = Path(__file__).parents[1] / NAME
+# Each part may import itself and those before it.
+LAYERS = (
+    "core",
+    "adapters.results",
+    "detections",
+    "adapters",
+    "focus",
+    "prior",
+    "io",
+    "primer",
+    "guide",
+    "learning",
+    "focuser",
+    "evaluation",
+    "bringup",
+    "__init__",
+    "cli",
+    "__main__",
+    "nodes",
+)
+ROS = re.compile(r"rcl\w*|rosidl\w*|cv_bridge|launch(_ros)?|ament\w*|\w+_(msgs|srvs|interfaces)")
+ONLY_IN = {
+    "sklearn": {"learning", "evaluation"},
+    "torch": {"learning"},
+    "matplotlib": {"evaluation"},
+    "yaml": {"io", "bringup"},
 }
+MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for alias in node.names:
-                yield (prefix + alias.name).removeprefix("ctx_priming_ros.").partition(".")[0]
+def part_of(module):
+    """The layer of a dotted name within the package; None for one that no layer holds."""
+    return next((layer for layer in LAYERS if f"{module}.".startswith(f"{layer}.")), None)
 
 
-@pytest.mark.parametrize("part", FORBIDDEN)
+def imported(path):
+    package = ".".join([NAME, *path.parent.parts])
+    for node in ast.walk(ast.parse((PACKAGE / path).read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{base}.{alias.name}" for alias in node.names)
+
+
+def allowed(part, name):
+    top, _, rest = name.partition(".")
+    if top == NAME:
+        return LAYERS.index(part_of(rest) or "__init__") <= LAYERS.index(part)
+    return part == "nodes" if ROS.fullmatch(top) else part in ONLY_IN.get(top, LAYERS)
+
+
+@pytest.mark.parametrize("part", [*LAYERS, None])
 def test_imports_point_one_way(part):
-    package = ROOT / "ctx_priming_ros"
-    files = [*package.glob(f"{part}/**/*.py"), *package.glob(f"{part}.py")]
-    assert files
-    assert [(file.name, name) for file in files for name in imports(file) if name in FORBIDDEN[part]] == []
+    paths = [path for path in MODULES if part_of(".".join(path.with_suffix("").parts)) == part]
+    assert bool(paths) == bool(part), "every module is in one of LAYERS, and every layer has a module"
+    assert [(str(path), name) for path in paths for name in imported(path) if not allowed(part, name)] == []
