@@ -11,12 +11,10 @@ from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, size_of
 
 PIXELS = 160_000  # of the grey copy on which flow is computed
-WINDOW = 8
-GROW = 1.0
-LEVELS = 3
-STEPS = 6
-INSET = 0.22
-ALIKE = 14.0  # grey levels by which a point's surroundings may differ and still be the same place
+WINDOW, LEVELS, STEPS = 8, 3, 4  # of Lucas-Kanade
+INSET = 0.22  # how far a box's nine points lie from its centre, as a share of its sides
+MOST_GROWTH = 0.2  # in one step
+ALIKE = 7.0  # grey levels by which points may differ and plainly be the same place
 
 
 def _lattice(low: float, high: float, columns: int, rows: int) -> np.ndarray:
@@ -25,7 +23,7 @@ def _lattice(low: float, high: float, columns: int, rows: int) -> np.ndarray:
     )
 
 
-IN_BOX, IN_VIEW = _lattice(-1, 1, 3, 3), _lattice(0.12, 0.88, 5, 3)
+IN_BOX, IN_VIEW = _lattice(-1, 1, 3, 3), _lattice(0.12, 0.88, 3, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +89,9 @@ def follow(before: Glimpse, after: Glimpse, boxes_xyxy: np.ndarray, guess: np.nd
     moves, errors = moves[count:].reshape(spokes.shape), errors[count:].reshape(spokes.shape[:2])
     shift = _median(moves)
     apart = moves - shift[:, None]
-    growth = between(GROW * _median((apart * spokes).sum(2) / ((spokes**2).sum(2) + 1e-6)), -0.2, 0.2)
+    growth = between(
+        _median((apart * spokes).sum(2) / ((spokes**2).sum(2) + 1e-6)), -MOST_GROWTH, MOST_GROWTH
+    )
     rest = apart - growth[:, None, None] * spokes
     scatter = np.hypot(rest[..., 0], rest[..., 1]).mean(1)
     return Motion(shift / scale, 1 + growth, scatter / scale[0], _median(errors), pan / scale, view_mismatch)
@@ -99,7 +99,7 @@ def follow(before: Glimpse, after: Glimpse, boxes_xyxy: np.ndarray, guess: np.nd
 
 def is_cut(before: Glimpse, after: Glimpse, motion: Motion) -> bool:
     """Whether the view changed at a stroke: a cut, a covered lens, or a turn too fast to follow."""
-    if motion.view_mismatch < ALIKE / 2:
+    if motion.view_mismatch < ALIKE:
         return False
     first, second = (
         cv2.resize(g.grey, (16, 9), interpolation=cv2.INTER_AREA).ravel().astype(float)
@@ -107,6 +107,12 @@ def is_cut(before: Glimpse, after: Glimpse, motion: Motion) -> bool:
     )
     first, second = first - first.mean(), second - second.mean()
     return bool(first @ second < 0.5 * np.sqrt((first @ first) * (second @ second)) + 1e-6)
+
+
+def change_between(before: Glimpse, after: Glimpse, grid: Size) -> np.ndarray:
+    """Grey levels by which each cell differs."""
+    difference = cv2.resize(cv2.absdiff(before.grey, after.grey), (4 * grid[0], 4 * grid[1]))
+    return np.asarray(cv2.resize(difference, grid, interpolation=cv2.INTER_AREA), np.float32)
 
 
 def _levels(grey: np.ndarray, points: np.ndarray) -> np.ndarray:

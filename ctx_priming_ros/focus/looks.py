@@ -12,14 +12,23 @@ from ctx_priming_ros.focus.answers import to_camera
 from ctx_priming_ros.focus.packing import Layout
 
 EDGE = 2.5  # canvas pixels. A box that ends this near its tile's edge may go on beyond it
-EDGE_SHARE = 0.03
-TWICE, TWICE_OTHER = 0.45, 0.7
+EDGE_SHARE = 0.01  # and this share of its own length
+TWICE = 0.45  # the IoU from which boxes on two tiles are one object
+OTHER_CLASS = 0.7  # and where their classes differ
 INWARD = np.array([1, 1, -1, -1])
 
 
 def alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Which of one detector's classes are equal, pair by pair."""
     return np.array([a == b for a, b in zip(first.tolist(), second.tolist(), strict=True)], bool)
+
+
+def concentric(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Which pairs of boxes share a centre, as a detector's tight and loose box round one object do."""
+    apart = np.abs(first[:, :2] + first[:, 2:] - second[:, :2] - second[:, 2:])
+    return np.asarray(
+        (apart < np.minimum(first[:, 2:] - first[:, :2], second[:, 2:] - second[:, :2]) / 2).all(1)
+    )
 
 
 def zooms_of(layout: Layout) -> np.ndarray:
@@ -38,6 +47,7 @@ class Look:
     size: Size
     found: Detections
     tiles: np.ndarray  # (N,) the tile on which each object was found
+    zooms: np.ndarray  # (N,) that tile's
     cut: np.ndarray  # (N, 4) which sides of its box end at that tile's edge
 
     @staticmethod
@@ -46,10 +56,15 @@ class Look:
         boxes = found.boxes_xyxy
         room = (boxes - open_ended(layout.regions, size)[tiles]) * INWARD
         sides = (boxes[:, 2:] - boxes[:, :2])[:, [0, 1, 0, 1]]
-        return Look(size, found, tiles, room < EDGE / zooms_of(layout)[tiles, None] + EDGE_SHARE * sides)
+        zooms = zooms_of(layout)[tiles]
+        return Look(size, found, tiles, zooms, room < EDGE / zooms[:, None] + EDGE_SHARE * sides)
 
     def where(self, kept: np.ndarray) -> "Look":
-        return self if kept.all() else Look(self.size, self.found[kept], self.tiles[kept], self.cut[kept])
+        return (
+            self
+            if kept.all()
+            else Look(self.size, self.found[kept], self.tiles[kept], self.zooms[kept], self.cut[kept])
+        )
 
     def merged(self) -> "Look":
         """Of an object that is on several tiles, only the best box: whole if possible, then the surest."""
@@ -57,10 +72,15 @@ class Look:
         rank = np.argsort(np.lexsort((self.found.scores, whole)))
         worse, better, shared = touching(boxes, boxes)
         pairs = (self.tiles[worse] != self.tiles[better]) & (rank[worse] < rank[better])
+        if not pairs.any():
+            return self
         worse, better, shared = worse[pairs], better[pairs], shared[pairs]
         area = areas(boxes)
         overlap = shared / np.where(whole[worse], area[worse] + area[better] - shared, 1.3 * area[worse])
         same = alike(self.found.classes[worse], self.found.classes[better])
         kept = np.ones(len(boxes), bool)
-        kept[worse[overlap >= np.where(same, TWICE, TWICE_OTHER)]] = False
+        twice = (overlap >= np.where(same, TWICE, OTHER_CLASS)) | (
+            same & concentric(boxes[worse], boxes[better])
+        )
+        kept[worse[twice]] = False
         return self.where(kept)

@@ -11,8 +11,7 @@ HOPS = 60  # kept; flow jumps over whatever is older
 
 
 def _motion(tracks: Tracks, glimpse: Glimpse) -> Motion:
-    seconds = min(glimpse.stamp - tracks.glimpse.stamp, 2 * HOP)
-    return follow(tracks.glimpse, glimpse, tracks.found.boxes_xyxy, tracks.state["velocity"] * seconds)
+    return follow(tracks.glimpse, glimpse, tracks.found.boxes_xyxy, tracks.expected_shifts(glimpse.stamp))
 
 
 class Tracker:
