@@ -5,10 +5,9 @@ import numpy as np
 HALVES = 4 * 2 ** (np.arange(25) / 4)  # pixels; the sizes at which a detector may find half of the objects
 USUAL = 18.0  # the guess before any answer
 GUESS_WEIGHT = 8.0
-STEEP = 3.0
 BEST = 0.97
 KEPT = 0.995  # of the evidence, with each answer
-HARDER = 2.3  # an object that has not been found yet needs this much more size than one that has
+HARDER = 2.6  # an object that has not been found yet needs this much more size than one that has
 
 
 def box_sizes(boxes_xyxy: np.ndarray) -> np.ndarray:
@@ -32,7 +31,7 @@ class Acuity:
 
     def chance(self, sizes: np.ndarray) -> np.ndarray:
         """Of finding any object that is shown at this size."""
-        return np.asarray(BEST / (1 + (HARDER * self.half / sizes) ** STEEP))
+        return _curve(sizes, HARDER * self.half)
 
     def learn(self, sizes: np.ndarray, found: np.ndarray) -> None:
         if len(sizes):

@@ -28,27 +28,24 @@ class Canvas:
         self.regions: list[Box] = []
         self.tiles: list[Box] = []
 
-    def put(self, region: Box, zoom: float, corner: Size) -> None:
-        width, height = tile_size(region, zoom)
+    def put(self, region: Box, zoom: float, place: Box) -> None:
+        """Put a region in the corner of a rectangle that is no longer free. What it leaves is free again."""
+        (x0, y0, x1, y1), (width, height) = place, tile_size(region, zoom)
+        x, y = min(x0 + width, x1), min(y0 + height, y1)
         self.regions.append(region)
-        self.tiles.append((*corner, corner[0] + width, corner[1] + height))
+        self.tiles.append((x0, y0, x, y))
+        across = (x0, y + GAP, x1, y1), (x + GAP, y0, x1, y)
+        down = (x + GAP, y0, x1, y1), (x0, y + GAP, x, y1)
+        self.free += filter(area, across if area(across[0]) >= area(down[0]) else down)
 
     def add(self, region: Box, zoom: float) -> bool:
         """Put a region in the smallest free rectangle that holds it. False if none does."""
         width, height = tile_size(region, zoom)
         roomy = [(x0, y0, x1, y1) for x0, y0, x1, y1 in self.free if x1 - x0 >= width and y1 - y0 >= height]
-        if not roomy:
-            return False
-        x0, y0, x1, y1 = chosen = min(roomy, key=area)
-        self.free.remove(chosen)
-        self.put(region, zoom, (x0, y0))
-        x, y = x0 + width, y0 + height
-        across = (x0, y + GAP, x1, y1), (x + GAP, y0, x1, y)
-        down = (x + GAP, y0, x1, y1), (x0, y + GAP, x, y1)
-        self.free += [
-            box for box in max(across, down, key=lambda cut: area(cut[0]) + (cut is across)) if area(box)
-        ]
-        return True
+        if roomy:
+            self.free.remove(place := min(roomy, key=area))
+            self.put(region, zoom, place)
+        return bool(roomy)
 
     def layout(self) -> Layout:
         regions, tiles = (np.array(boxes, int).reshape(-1, 4) for boxes in (self.regions, self.tiles))

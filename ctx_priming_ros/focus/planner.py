@@ -17,8 +17,11 @@ PARTITIONS = (
     (LEFT, *QUARTERS[1::2]),
     QUARTERS,
 )
-LEAST_SIDE = 28  # pixels; a thinner rectangle stays grey
-LEAST_HALF = 60  # nor is a rectangle cut into thinner tiles than this
+MOST_TILES = 6
+LEAST_SIDE = 40  # pixels; a thinner rectangle stays grey
+FEW = 0.87  # what a further tile must make up for: objects need their surroundings
+KINDS = 6
+LEAST_HALF = 90  # nor is a rectangle cut into thinner tiles than this
 MOST_ZOOM = 1.5
 STEP = 0.5  # octaves between the zooms that are tried
 
@@ -48,14 +51,18 @@ def _halved(free: Box, partition: tuple[Box, ...]) -> list[Box]:
 def fill(canvas: Canvas, windows: Windows, worth: np.ndarray, size: Size) -> np.ndarray:
     """Fill the canvas, and give what is left of each want's worth."""
     worth = worth.astype(np.float32)
-    for free in sorted(canvas.free, key=area, reverse=True):
+    most = len(canvas.tiles) + MOST_TILES
+    while canvas.free and len(canvas.tiles) < most:
+        canvas.free.remove(free := max(canvas.free, key=area))
         shortest = min(free[2] - free[0], free[3] - free[1])
-        if shortest < LEAST_SIDE:
+        if shortest < min(LEAST_SIDE, *canvas.size):
             continue
         # Partitions that begin with tiles of the same sizes begin with the same windows.
         tried: dict[tuple[Size, ...], tuple[list[Window], np.ndarray]] = {(): ([], worth)}
-        options = []
-        for partition in PARTITIONS if 4 * area(free) > canvas.size[0] * canvas.size[1] else PARTITIONS[:1]:
+        options, total = [], worth.sum()
+        for partition in (
+            PARTITIONS[:KINDS] if 4 * area(free) > canvas.size[0] * canvas.size[1] else PARTITIONS[:1]
+        ):
             tiles = _halved(free, partition)
             sizes = tuple((x1 - x0, y1 - y0) for x0, y0, x1, y1 in tiles)
             if min(map(min, sizes)) < min(LEAST_HALF, shortest):
@@ -66,9 +73,10 @@ def fill(canvas: Canvas, windows: Windows, worth: np.ndarray, size: Size) -> np.
                     window = windows.best(sizes[count - 1], left)
                     tried[sizes[:count]] = [*chosen, window], left * (1 - window.chances)
             options.append((tiles, *tried[sizes]))
-        tiles, chosen, worth = min(options, key=lambda option: option[2].sum())
+        tiles, chosen, worth = min(
+            options, key=lambda option: (option[2].sum() - total) * FEW ** len(option[0])
+        )
         for tile, window in zip(tiles, chosen, strict=True):
             zoom = max(window.zoom, min(window.tile[0] / size[0], window.tile[1] / size[1]))
-            canvas.put(region_round(windows.centred(window), window.tile, zoom, size), zoom, tile[:2])
-    canvas.free = []
+            canvas.put(region_round(windows.centred(window), window.tile, zoom, size), zoom, tile)
     return worth

@@ -19,7 +19,7 @@ class Settings:
     canvas: Size | None = None  # the detector's fixed input; None for as many pixels as the scene needs
     recall: float = DEFAULT_RECALL  # the share of the objects to find
     budget: float = 1.0  # without a canvas: the most pixels to send, as a share of the frame's
-    carry: float = 1.0  # seconds for which an object that was not looked at stays in the output
+    carry: float = 1.5  # seconds for which an object that was not looked at stays in the output
     full_frame_interval: float = 2.0  # seconds for which a part of the view may go unseen; 0 for no limit
     target: str | None = None  # the one target of the rules to serve; None for all
     thickness: int = DEFAULT_THICKNESS  # as in `Prior.detect`

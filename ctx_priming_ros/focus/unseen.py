@@ -2,38 +2,43 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from ctx_priming_ros.core.boxes import between
 from ctx_priming_ros.core.grid import Size, fit
 from ctx_priming_ros.focus.acuity import Acuity, box_sizes
+from ctx_priming_ros.focus.canvas import Box
 from ctx_priming_ros.focus.windows import Wants
 
 CELLS = 32  # on the longer side
 SMALLEST = 16.0  # pixels. Each band of sizes is an octave
-GUESSES = 64
-MEMORY = 10.0
-SHORT = 1.0
-FLOOR = 0.5
-PRESENT, NEAR = 0.1, 0.3
-SPREAD, SPREAD_CELLS = 0.7, 0.8
-LONGEST = 3.0
-POWER = 0.5
-STILL, CHANGE = 0.2, 8.0
-GAMMA = 0.5
-FOUND = 1.0
-REL = 1.0
-FLAT = 0.4
+GUESSES = 48
+MEMORY = 10.0  # seconds
+# New objects a second: anywhere in the view, where an object has stayed for a second, and beside one now.
+ANYWHERE, STAYED, BESIDE = 0.4, 0.2, 0.3
+SPREAD, SPREAD_CELLS = (
+    (0.7, 0.3),
+    (0.8, 0.5),
+)  # how far an object speaks for, across and down: sizes and cells
+ABREAST = (0.3, 0.0)  # the share that it spreads over its whole row, as objects of one size stand abreast
+LIFETIME, LONGEST = 3.0, 6.0  # seconds of waiting, after which arrivals stop adding up, and curiosity too
+CURIOUS = 0.05  # what an unseen view is worth in itself, in objects for each second squared
+STILL, CHANGE = (
+    0.3,
+    8.0,
+)  # a place waits this slowly if it is still, and fully if it changes by so many levels
+POWER, GAMMA = 0.5, 0.5
 
 
 class Unseen:
+    """All maps are (sizes, rows, columns)."""
+
     def __init__(self, size: Size, by_position: bool) -> None:
-        self.size, self.grid = size, fit(size, CELLS)
+        self.size, self.grid, self._by_position = size, fit(size, CELLS), by_position
         self.sizes = SMALLEST * 2.0 ** np.arange(max(int(np.log2(min(size) / SMALLEST)), 0) + 1)
         self._cell = np.divide(size, self.grid)
         self.centres = [(np.arange(n) + 0.5) * cell for n, cell in zip(self.grid, self._cell, strict=True)]
-        self._spans = [
+        self._spans = [  # of an object of each size in each column, and in each row
             (
                 np.maximum(centres - self.sizes[:, None] / 2, 0),
                 np.minimum(centres + self.sizes[:, None] / 2, n),
@@ -42,54 +47,58 @@ class Unseen:
         ]
         shape = len(self.sizes), self.grid[1], self.grid[0]
         self.waiting = np.full(shape, LONGEST, np.float32)  # seconds since it was shown closely enough
-        self._arrivals = np.zeros(shape, np.float32)
-        self._near = np.zeros(shape, np.float32)
-        self._seconds = 1.0
-        self._pan = np.zeros(2)
-        self.promised: np.ndarray | float = 0.0
+        self.promised: np.ndarray | float = 0.0  # new objects a second, by the priors
+        self.odds: np.ndarray | float = 1.0  # the factor that the live rule puts on the rates
         self.widening = 1.0
-        self.odds: np.ndarray | float = 1.0
+        self._arrivals, self._beside = np.zeros((2, *shape), np.float32)
         self._counts = np.zeros((2, *shape), np.float32)
-        self._by_position = by_position
+        self._seconds, self._pan = 1.0, np.zeros(2)
 
     def advance(self, seconds: float, pan: np.ndarray, change: np.ndarray) -> None:
+        """To the next frame. What has come into view has waited longest."""
         self._pan += pan / self._cell
-        right, down = np.rint(self._pan).astype(int).tolist()
+        right, down = (round(cells) for cells in self._pan.tolist())
         if right or down:
             self._pan -= right, down
             rows, columns = np.arange(self.grid[1]) - down, np.arange(self.grid[0]) - right
             inside = np.outer((rows >= 0) & (rows < len(rows)), (columns >= 0) & (columns < len(columns)))
             moved = self.waiting.take(rows, 1, mode="clip").take(columns, 2, mode="clip")
-            self.waiting = np.where(inside, moved, np.float32(LONGEST))
-        self.waiting += seconds * np.minimum(STILL + change / CHANGE, 1)
-        np.minimum(self.waiting, LONGEST, out=self.waiting)
+            self.waiting = np.where(inside, moved, np.float32(LIFETIME))
+        self.waiting = np.minimum(self.waiting + seconds * np.minimum(STILL + change / CHANGE, 1), LONGEST)
+
+    def forget(self) -> None:
+        """The view has changed at a stroke. What was learned of it still counts for a little."""
+        self.waiting[:], self._beside[:], self._counts[:], self.odds = LONGEST, 0, 0, 1.0
+        self._arrivals, self._seconds = self._arrivals * (0.3 / self._seconds), 1.0
 
     def learn(self, boxes: np.ndarray, weights: np.ndarray, new: np.ndarray, seconds: float) -> None:
         """From the tracks of one answer, each spread over the places and sizes near its own."""
-        sizes = box_sizes(boxes)[:, None]
+        sizes, middles = box_sizes(boxes)[:, None], (boxes[:, :2] + boxes[:, 2:]) / 2
         octaves = np.abs(np.log2(between(sizes, SMALLEST, self.sizes[-1]) / self.sizes))
+        for band, (x, y), weight in zip(octaves[new].argmin(1), middles[new], weights[new], strict=True):
+            self._counts[0][(band, *self._cell_at(x, y))] += weight
+        if not self._by_position:
+            return
         bells = []
         for axis in (0, 1):
-            middles = (boxes[:, axis, None] + boxes[:, axis + 2, None]) / 2
-            width = SPREAD * sizes * (1, FLAT)[axis] + SPREAD_CELLS * self._cell[axis] * (1, 0.6)[axis]
-            bell = 1 / (1 + ((self.centres[axis] - middles) / width) ** 2) ** 2
-            bells.append(bell / bell.sum(1, keepdims=True))
-        amounts = weights * np.array([np.where(new, FOUND, PRESENT * seconds), np.full(len(new), NEAR)])
-        by_band = amounts[:, None] * np.maximum(1 - octaves / 1.2, 0).T
-        arrived, self._near = ((by_band[:, :, None] * bells[1].T) @ bells[0]).astype(np.float32)
-        columns, rows = ((boxes[new, :2] + boxes[new, 2:]) / 2 // self._cell).astype(int).T
-        np.add.at(self._counts[0], (octaves[new].argmin(1), rows, columns), weights[new])
+            width = SPREAD[axis] * sizes + SPREAD_CELLS[axis] * self._cell[axis]
+            bell = 1 / (1 + ((self.centres[axis] - middles[:, axis, None]) / width) ** 2) ** 2
+            bells.append(
+                bell * ((1 - ABREAST[axis]) / bell.sum(1, keepdims=True)) + ABREAST[axis] / bell.shape[1]
+            )
+        amounts = np.array([weights * np.where(new, 1, STAYED * seconds), weights * BESIDE])
+        by_row = (amounts[:, None] * np.maximum(1 - octaves / 1.2, 0).T)[:, :, None] * bells[1].T
+        arrived, self._beside = (by_row @ bells[0]).astype(np.float32)
         kept = math.exp(-seconds / MEMORY)
-        self._arrivals = kept * self._arrivals + arrived
-        self._seconds = kept * self._seconds + seconds
+        self._arrivals, self._seconds = kept * self._arrivals + arrived, kept * self._seconds + seconds
 
     def shown(self, regions: np.ndarray, zooms: np.ndarray, acuity: Acuity) -> np.ndarray:
-        """The chance that these tiles show the detector an object of each size at each place."""
+        """The chance that these tiles show the detector an object, of those that it can find at all."""
         across, down = (
             (low >= regions[:, axis, None, None]) & (high <= regions[:, axis + 2, None, None])
             for axis, (low, high) in enumerate(self._spans)
         )
-        chances = acuity.chance(zooms[:, None] * self.sizes) / acuity.chance(self.sizes) ** REL
+        chances = acuity.chance(zooms[:, None] * self.sizes) / acuity.chance(self.sizes) ** 0.7
         chances = np.minimum(chances, 0.95).astype(np.float32)
         return np.asarray(1 - (1 - (down * chances[..., None])[..., None] * across[:, :, None]).prod(0))
 
@@ -103,48 +112,36 @@ class Unseen:
         counts, self._counts = self._counts, np.zeros_like(self._counts)
         return counts
 
-    def waited(self, waiting: np.ndarray, region: tuple[int, int, int, int], size: float) -> float:
+    def waited(self, waiting: np.ndarray, region: Box, size: float) -> float:
         """The seconds for which the middle of a region has waited, for objects of this size."""
-        band = np.abs(
-            np.log2(self.sizes / min(size, min(region[2] - region[0], region[3] - region[1]) / 2))
-        ).argmin()
-        column, row = ((np.add(region[:2], region[2:]) / 2) // self._cell).astype(int)
-        return float(waiting[band, min(row, self.grid[1] - 1), min(column, self.grid[0] - 1)])
+        band = min(max(round(math.log2(size / SMALLEST)), 0), len(self.sizes) - 1)
+        return float(
+            waiting[(band, *self._cell_at((region[0] + region[2]) / 2, (region[1] + region[3]) / 2))]
+        )
 
-    def forget(self) -> None:
-        """The view has changed at a stroke. What was learned of it still counts for a little."""
-        self.waiting[:] = LONGEST
-        self._near[:], self._counts[:], self.odds = 0, 0, 1.0
-        self._arrivals *= 0.3 / self._seconds
-        self._seconds = 1.0
+    def _cell_at(self, x: float, y: float) -> tuple[int, int]:
+        return min(int(y / self._cell[1]), self.grid[1] - 1), min(int(x / self._cell[0]), self.grid[0] - 1)
 
     def _usual(self) -> np.ndarray:
-        anywhere = np.full_like(self.waiting, self.widening * FLOOR / self.waiting.size)
-        if not self._by_position:
-            return anywhere + self.promised
-        return anywhere + self.promised + self._arrivals / self._seconds + self._near
+        anywhere = ANYWHERE / self.waiting.size
+        return np.asarray(self._arrivals / self._seconds + self._beside + (self.promised + anywhere))
 
     def rates(self) -> np.ndarray:
         """New objects a second."""
-        return self._usual() * self.odds
+        return np.asarray(self._usual() * self.odds)
 
     def guesses(self, waiting: np.ndarray, rng: np.random.Generator, acuity: Acuity) -> Wants:
-        """Objects that may be there, drawn evenly from the maps."""
-        worth = (
-            self.rates()
-            * waiting
-            * (waiting / 0.3) ** POWER
-            * acuity.chance(self.sizes)[:, None, None] ** GAMMA
-        )
+        """Objects that may be there, drawn evenly by worth.
+
+        Worth grows faster than the wait, because a late find has been missed in every frame since.
+        """
+        findable, recent = acuity.chance(self.sizes)[:, None, None], np.minimum(waiting, LIFETIME)
+        worth = self.rates() * recent * (recent / 0.3) ** POWER * findable**GAMMA
+        worth += waiting**2 * (self.widening * CURIOUS / waiting.size / findable)
         total = worth.ravel().cumsum()
-        drawn = np.searchsorted(total, (np.arange(GUESSES) + rng.random(GUESSES)) * (total[-1] / GUESSES))
+        each = total[-1] / GUESSES
+        drawn = np.searchsorted(total, (np.arange(GUESSES) + rng.random(GUESSES)) * each)
         bands, rows, columns = np.unravel_index(np.minimum(drawn, len(total) - 1), worth.shape)
         (left, right), (top, bottom) = self._spans
         boxes = left[bands, columns], top[bands, rows], right[bands, columns], bottom[bands, rows]
-        return Wants(np.column_stack(boxes), np.full(GUESSES, total[-1] / GUESSES))
-
-
-def change_between(before: np.ndarray, after: np.ndarray, grid: Size) -> np.ndarray:
-    """Grey levels by which each cell differs."""
-    difference = cv2.resize(cv2.absdiff(before, after), (4 * grid[0], 4 * grid[1]))
-    return np.asarray(cv2.resize(difference, grid, interpolation=cv2.INTER_AREA), np.float32)
+        return Wants(np.column_stack(boxes), np.full(GUESSES, each + 1e-9))

@@ -8,8 +8,8 @@ from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.focus.acuity import Acuity, box_sizes
 
 PLACES = 12  # tried along each axis
-MARGIN = 12.0  # canvas pixels of its surroundings that an object needs
-TIGHT = 0.5  # the share of its chance that it has with none
+MARGIN = 10.0  # canvas pixels of its surroundings that an object needs
+TIGHT = 0.35  # the share of its chance that it has with none
 FAR = 1e6
 
 
