@@ -1,16 +1,22 @@
-"""Judges each spot check, and acts on the audit: by looking wider, and then by a warning."""
+"""Keeps the audit from the answers, and acts on it: by looking wider, and then by a warning."""
 
-from ctx_priming_ros.core.matching import match
+import math
+
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focus.attention import Plan
+from ctx_priming_ros.focus import misses
+from ctx_priming_ros.focus.attention import Attention, Plan
 from ctx_priming_ros.focus.audit import Audit, Estimate
 from ctx_priming_ros.focus.looks import Look
 from ctx_priming_ros.focus.settings import Settings
-from ctx_priming_ros.focus.tracks import Tracks
+from ctx_priming_ros.focus.sightings import Sightings
 
-SURE = 0.5  # the score from which a detection counts as an object
-WIDEST = 3.0
-WIDER, NARROWER = 1.45, 0.9  # with each check
+SETTLING = 1.5  # seconds after a start or a cut, in which what is there is still being found
+# Two estimates of the misses are averaged. Spot checks assume nothing, but are few; late finds are many.
+CHECKS_SHARE = 0.3
+WIDEST, WIDEST_FREE = 3.0, 300.0  # with a canvas that is fixed, and with one that can grow
+WIDER, NARROWER = 0.8, -1.0  # the change of its logarithm in a second
+RECENT = 3.0  # seconds: the memory of the estimate that it follows
+WARN_AFTER = 2.0  # seconds of falling short
 MOST_NAMED = 3  # classes in a warning
 
 
@@ -20,41 +26,55 @@ def _falls_short(estimate: Estimate | None, settings: Settings) -> bool:
 
 class Auditor:
     def __init__(self) -> None:
+        self.restart(0.0)
+
+    def restart(self, now: float) -> None:
         self.audit = Audit()
         self.widening = 1.0  # the factor on the search for what nothing predicts
+        self._curable = Audit(RECENT)  # counts only the misses that more pixels would have prevented
+        self._start = self._checked = now
+        self._short = 0.0
 
-    def forget(self) -> None:
-        self.audit.forget()
-        self.widening = 1.0
-
-    def examine(self, plan: Plan, seen: Look, before: Tracks, settings: Settings) -> None:
-        """Compare what the check found with the output as it would have been without the check."""
-        if not plan.check:
+    def examine(
+        self,
+        plan: Plan,
+        seen: Look,
+        sightings: Sightings,
+        output: Detections,
+        attention: Attention,
+        step: float,
+        settings: Settings,
+    ) -> None:
+        """`seen` is the answer with every tile's boxes, and `output` what was made of it."""
+        since_check = min(plan.stamp - self._checked, 10 * step)
+        self._checked = plan.stamp if plan.check else self._checked
+        if plan.stamp - self._start < SETTLING:
             return
-        whole, checked = ~seen.cut.any(1), seen.tiles == plan.check_tile
-        objects = seen.found[checked & whole & (seen.found.scores >= SURE)]
-        fresh, carried = seen.where(~checked).merged(), before.output(settings.carry)
-        renewed = match(carried.boxes_xyxy, fresh.found.boxes_xyxy, 0.3) >= 0
-        others = fresh.found[~fresh.cut.any(1)]
-        output = Detections.joined([others, carried])
-        missed = match(objects.boxes_xyxy, output.boxes_xyxy, 0.5, (objects.classes, output.classes)) < 0
-        sure = Detections.joined(
-            [others[others.scores >= SURE], carried[~renewed & (carried.scores >= SURE)]]
-        )
-        self.audit.record(sure.classes, objects.classes, plan.check.weights(objects.boxes_xyxy), missed)
-        change = WIDER if _falls_short(self.audit.overall, settings) else NARROWER
-        self.widening = min(max(self.widening * change, 1), WIDEST)
+        found = misses.late_finds(plan, sightings, attention.unseen, step, plan.stamp - self._start)
+        found = [miss._replace(seconds=(1 - CHECKS_SHARE) * miss.seconds) for miss in found]
+        if plan.check:
+            carried = sightings.tracks.output(settings.carry)
+            found += misses.checked(plan, seen, carried, attention.unseen, CHECKS_SHARE * since_check)
+        put_out = output.classes[output.scores >= misses.SURE].tolist()
+        self.audit.record(step, put_out, [(miss.name, miss.seconds) for miss in found])
+        self._curable.record(step, put_out, [(miss.name, miss.seconds) for miss in found if miss.unseen])
+
+        self._short = self._short + step if _falls_short(self.audit.overall, settings) else 0.0
+        widest = WIDEST_FREE if attention.allowance.can_grow else max(WIDEST, self.widening)
+        rate = WIDER if _falls_short(self._curable.overall, settings) else NARROWER
+        self.widening = min(max(self.widening * math.exp(rate * step), 1), widest)
 
     def warning(self, settings: Settings, can_grow: bool) -> str:
-        if self.widening < WIDEST or can_grow or not _falls_short(self.audit.overall, settings):
+        growing = can_grow and self.widening < WIDEST_FREE and _falls_short(self._curable.overall, settings)
+        if self._short < WARN_AFTER or growing or not _falls_short(self.audit.overall, settings):
             return ""
         short = [(name, each) for name, each in self.audit.classes.items() if _falls_short(each, settings)]
-        short.sort(key=lambda entry: -entry[1].missed)
         names = ", ".join(f"{name} ({each.recall:.2f})" for name, each in short[:MOST_NAMED] if name != "")
-        cure = (
-            "The canvas is too small for the scene: enlarge it, or lower `recall`"
-            if settings.canvas
-            else "Raise `budget`, or lower `recall`"
-        )
+        if settings.canvas:
+            cure = "The canvas is too small for the scene: enlarge it, or lower `recall`"
+        elif can_grow:
+            cure = "More pixels do not help: use a quicker or steadier detector, or lower `recall`"
+        else:
+            cure = "Raise `budget`, or lower `recall`"
         missing = f", missing {names}" if names else ""
         return f"{self.audit.summary()} is below {settings.recall:g}{missing}. {cure}"
