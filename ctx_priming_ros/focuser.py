@@ -20,14 +20,14 @@ from ctx_priming_ros.focus.attention import Attention, Plan
 from ctx_priming_ros.focus.audit import Audit
 from ctx_priming_ros.focus.auditor import Auditor
 from ctx_priming_ros.focus.clock import Clock
-from ctx_priming_ros.focus.flow import Glimpse, is_cut
+from ctx_priming_ros.focus.flow import Glimpse, change_between, is_cut
 from ctx_priming_ros.focus.looks import Look
 from ctx_priming_ros.focus.pace import Pace
 from ctx_priming_ros.focus.packing import Layout
 from ctx_priming_ros.focus.settings import LIVE, Settings
+from ctx_priming_ros.focus.sightings import Sightings
 from ctx_priming_ros.focus.tracker import Tracker
 from ctx_priming_ros.focus.tracks import Tracks
-from ctx_priming_ros.focus.unseen import change_between
 from ctx_priming_ros.guide import Guide
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.learning.album import Album
@@ -104,9 +104,7 @@ class Focuser:
         leads = self._guide.leads(frame, self._clock.now, priors, self.settings, attention.leads.trust)
         if leads is not None:
             attention.follow(leads)
-        plan = attention.plan(
-            tracker.now, self._pace, self.settings, self._auditor.widening, self.audit.recall is None
-        )
+        plan = attention.plan(tracker.now, self._pace, self.settings, self._auditor.widening)
         self._pace.send(plan.stamp, plan)
         picture = self.album.picture(frame, plan.stamp)
         self._live.update(frame, tracker.now, attention.unseen, plan.layout.size[0] * plan.layout.size[1])
@@ -125,25 +123,26 @@ class Focuser:
         plan, tracker, glimpse = view._plan, view._tracker, view._tracks.glimpse
         seen = Look.of(view.layout, Detections.of(answer), glimpse.size)
         current = tracker is self._tracker and glimpse.stamp >= tracker.settled.glimpse.stamp
-        before, look = tracker.at(glimpse) if current else view._tracks, seen.merged()
-        partners, chances = before.partners(look), plan.chances(before.found.boxes_xyxy, self._acuity)
-        after = before.updated(look, partners, 1 - (1 - chances).prod(0), self._ids)
+        before = tracker.at(glimpse) if current else view._tracks
+        sightings, chances = (
+            Sightings.of(before, seen.merged()),
+            plan.chances(before.found.boxes_xyxy, self._acuity),
+        )
+        after = sightings.updated(1 - (1 - chances).prod(0), self._ids)
+        output = after.output(self.settings.carry)
         if current and self._attention:
             self._pace.answer(plan.stamp, self._clock.now)
-            hit = (
-                np.bincount(partners[look.found.scores >= SURE] + 1, minlength=len(before.state) + 1)[1:] > 0
-            )
             self._attention.learn(
-                plan, before, hit, chances, after, self._clock.now - plan.stamp, self._pace.step
+                plan, sightings, chances, after, self._clock.now - plan.stamp, self._pace.step
             )
-            self._auditor.examine(plan, seen, before, self.settings)
+            self._auditor.examine(
+                plan, seen, sightings, output, self._attention, self._pace.step, self.settings
+            )
             tracker.settle(after)
             if view._picture is not None:
                 unseen = self._attention.unseen
-                self.album.add(
-                    view._picture, plan.stamp, after.output(self.settings.carry), unseen.sizes, unseen.waiting
-                )
-        return after.output(self.settings.carry)
+                self.album.add(view._picture, plan.stamp, output, unseen.sizes, unseen.waiting)
+        return output
 
     def track(self, frame: np.ndarray | Frame, stamp: float) -> Detections:
         """The known objects, moved to this frame without a look."""
@@ -213,7 +212,7 @@ class Focuser:
                 glimpse, self.settings.carry + 2 * self._pace.latency + self._pace.step + REMEMBERED
             )
             follows = not is_cut(last, glimpse, motion)
-            change = change_between(last.grey, glimpse.grey, attention.unseen.grid)
+            change = change_between(last, glimpse, attention.unseen.grid)
             attention.unseen.advance(glimpse.stamp - last.stamp, motion.pan, change)
             attention.leads.shift(motion.pan, frame.size)
         if not tracker or not follows:
@@ -222,9 +221,6 @@ class Focuser:
             self._pace.forget()
             self._guide.forget()
             self._live.forget()
-            self._auditor.forget()
+            self._auditor.restart(glimpse.stamp)
         self._tracker, self._attention = tracker, attention
         return tracker, attention
-
-
-SURE = 0.4

@@ -15,6 +15,7 @@ from ctx_priming_ros.focus.looks import open_ended, zooms_of
 from ctx_priming_ros.focus.pace import Pace
 from ctx_priming_ros.focus.packing import MULTIPLE, Layout
 from ctx_priming_ros.focus.settings import Settings
+from ctx_priming_ros.focus.sightings import Sightings
 from ctx_priming_ros.focus.spot_checks import SpotCheck, check_tile
 from ctx_priming_ros.focus.sweep import Sweep
 from ctx_priming_ros.focus.tracks import Tracks
@@ -24,7 +25,7 @@ from ctx_priming_ros.focus.windows import Wants, Windows, chances_in
 MOST_TRACKS = 64  # the neediest, from which the windows are chosen
 STALE = 0.25  # seconds after which a region of a prior is shown again
 LED = 0.7  # the most of a fixed canvas that such regions take
-CHECKED, HURRIED = 0.05, 0.1
+CHECKED = 0.04  # the share of the pixels that spot checks take
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class Plan:
     swept: np.ndarray  # as Sweep.covered
     check: SpotCheck | None
     check_tile: int
+    waiting: np.ndarray  # as Unseen.waiting, before this look
 
     def chances(self, boxes_xyxy: np.ndarray, acuity: Acuity) -> np.ndarray:
         """(tiles, N)."""
@@ -58,12 +60,10 @@ class Attention:
         self.leads.take(leads)
         self._promised = promised(leads, self.unseen.sizes, self.unseen.grid) if leads else 0.0
 
-    def plan(
-        self, tracks: Tracks, pace: Pace[Plan], settings: Settings, widening: float, checking: bool
-    ) -> Plan:
+    def plan(self, tracks: Tracks, pace: Pace[Plan], settings: Settings, widening: float) -> Plan:
         now, boxes = tracks.glimpse.stamp, tracks.found.boxes_xyxy
         self.unseen.promised = self.leads.trust * self._promised
-        self.unseen.widening = widening
+        self.unseen.widening = min(widening, 3)
         waiting, seen, needs = self.unseen.waiting, self.sweep.seen, tracks.needs(settings.carry, pace.step)
         for pending in pace.pending(now):  # count on those as far as the detector answers
             waiting = waiting * (1 - np.float32(pace.answered) * pending.shown)
@@ -81,14 +81,18 @@ class Attention:
                 piece = self.sweep.next_piece(seen, oldest, pace.step, interval, room)
             fitted += [piece] if piece else []
         fitted += self._regions_due(waiting, room, settings)
-        if self.leads.rule_out_everything and not (fitted or len(boxes) or settings.canvas or widening > 1):
-            return self._plan(now, Canvas((MULTIPLE, MULTIPLE)), None, 0)
+        if (
+            self.leads.rule_out_everything
+            and not (fitted or len(boxes) or widening > 1)
+            and not (settings.canvas and settings.full_frame_interval)
+        ):
+            return self._plan(now, Canvas(settings.canvas or (MULTIPLE, MULTIPLE)), None, 0)
         canvas = self._canvas(fitted, room, settings)
         reach, zooms = _reach(canvas.layout(), self.size)
 
         check, check_place = None, len(canvas.tiles)
         tile = check_tile(canvas.size)
-        self._credit += HURRIED if checking else CHECKED
+        self._credit += CHECKED
         cost = min(tile[0] * tile[1] / (canvas.size[0] * canvas.size[1]), 0.35)
         if self._credit >= cost:
             drawn = SpotCheck.draw(self.unseen, tile, self._rng)
@@ -107,7 +111,12 @@ class Attention:
         )
         if not settings.canvas:
             tolerated = (1 - settings.recall) * (tracks.weights().sum() + 3) / widening
-            self.allowance.adapt(float(left.sum()), tolerated, pace.step)
+            self.allowance.adapt(
+                float(left.sum()),
+                tolerated,
+                pace.step,
+                pace.latency > 0 and (widening == 1 or pace.step > 0.1),
+            )
 
         return self._plan(now, canvas, check, check_place)
 
@@ -118,7 +127,7 @@ class Attention:
             self.unseen.shown(reach, zooms, self._acuity),
             self.sweep.covered(layout.regions, zooms),
         )
-        return Plan(now, layout, reach, zooms, shown, swept, check, check_tile)
+        return Plan(now, layout, reach, zooms, shown, swept, check, check_tile, self.unseen.waiting.copy())
 
     def _regions_due(self, waiting: np.ndarray, room: Size, settings: Settings) -> list[tuple[Box, float]]:
         """The priors' compact regions that have waited longest. Larger ones are left to the windows."""
@@ -163,14 +172,14 @@ class Attention:
     def learn(
         self,
         plan: Plan,
-        before: Tracks,
-        hit: np.ndarray,
+        sightings: Sightings,
         chances: np.ndarray,
         after: Tracks,
         late: float,
         step: float,
     ) -> None:
-        """From one answer: `hit` says which tracks it found again, and `chances` how well it showed each."""
+        """From one answer: `chances` are each tile's of finding each track, and `after` is the result."""
+        before, hit = sightings.tracks, sightings.found_again(0.4)
         state = before.state
         tested = (state["hits"] >= 2) & (state["score"] >= 0.5) & (state["doubt"] < 0.5) & chances.any(0)
         if tested.any():

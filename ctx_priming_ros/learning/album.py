@@ -16,7 +16,7 @@ from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, rectangl
 
 PAGES = 48
 SIDE = 512  # pixels: what the scene network sees
-FIRST_GAP = 0.2  # seconds between pages. It doubles whenever the album is full, so the whole run is in it
+FIRST_GAP = 0.3  # seconds between pages. It doubles whenever the album is full, so the whole run is in it
 SURE = 0.5  # a box that scores less is neither an object nor background
 LATELY = 1.5  # seconds. A place that the detector has not seen closely for longer is no background either
 NAMELESS = "object"
