@@ -2,6 +2,7 @@
 
 import array
 import itertools
+import os
 import signal
 from functools import partial
 from pathlib import Path
@@ -15,9 +16,10 @@ from sensor_msgs.msg import CompressedImage, Image
 from synthetic import put
 
 from ctx_priming_ros import Primer
-from ctx_priming_ros.bringup import graph
+from ctx_priming_ros.bringup import dds, graph
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.io.encodings import FrameDecoder
+from ctx_priming_ros.nodes.messages import stamp_of
 
 
 @pytest.mark.parametrize("rules", ["logo", "logo_texture"])
@@ -78,15 +80,29 @@ def test_the_subscriber_follows_a_camera_that_restarts_with_another_reliability(
         camera = ros.publisher("image", qos=qos)
 
 
-def test_the_shipped_profile_delivers_large_best_effort_frames(ros, scene, tmp_path):
+def test_the_source_may_send_large_best_effort_frames(ros, scene, tmp_path):
     photo = put(tmp_path / "1080p.jpg", cv2.resize(scene[0], (1920, 1080)))
     best_effort = {"qos_overrides./image.publisher.reliability": "best_effort", "rate": 10}
     ros.launch(source=photo, parameters={"source": best_effort})
     priors = ros.listen("logo_prior")
-    ros.until(lambda: len(priors) >= 20)
+    ros.until(lambda: len(priors) >= 5)
     cameras = ros.until(lambda: ros.node.get_publishers_info_by_topic("image"))
     assert cameras[0].qos_profile.reliability == BEST_EFFORT.reliability
     assert not any(checker in ros.logs() for checker in ("XMLPARSER", "DDS_QOS_CHECK"))
+
+
+def test_a_large_best_effort_frame_waits_whole_for_a_busy_node(ros, scene, small):
+    """Under the default profile it would overwrite itself in the camera's shared memory."""
+    if dds.NODE_PROFILE not in map(Path, dds.dds_environment("likelihood").values()):
+        pytest.skip("the nodes' profile does not apply on this machine")
+    node, camera = ros.launch()["likelihood"].process, ros.publisher("image", qos=BEST_EFFORT)
+    priors = ros.listen("logo_prior")
+    ros.answer(priors, (camera, image(small)))
+    node.send_signal(signal.SIGSTOP)
+    os.waitpid(node.pid, os.WUNTRACED)
+    stamp = ros.send((camera, image(scene[0])))
+    node.send_signal(signal.SIGCONT)
+    ros.until(lambda: stamp in [stamp_of(prior.header) for prior in priors])
 
 
 def test_external_maps_of_any_type_and_size_replace_the_computed_ones(ros, small):
