@@ -58,8 +58,8 @@ def fill(canvas: Canvas, windows: Windows, worth: np.ndarray, size: Size) -> np.
         if shortest < min(LEAST_SIDE, *canvas.size):
             continue
         # Partitions that begin with tiles of the same sizes begin with the same windows.
-        tried: dict[tuple[Size, ...], tuple[list[Window], np.ndarray]] = {(): ([], worth)}
-        options, total = [], worth.sum()
+        tried: dict[tuple[Size, ...], tuple[list[Window], np.ndarray, float]] = {(): ([], worth, 0.0)}
+        options = []
         for partition in (
             PARTITIONS[:KINDS] if 4 * area(free) > canvas.size[0] * canvas.size[1] else PARTITIONS[:1]
         ):
@@ -69,13 +69,15 @@ def fill(canvas: Canvas, windows: Windows, worth: np.ndarray, size: Size) -> np.
                 continue
             for count in range(1, len(sizes) + 1):
                 if sizes[:count] not in tried:
-                    chosen, left = tried[sizes[: count - 1]]
+                    chosen, left, gain = tried[sizes[: count - 1]]
                     window = windows.best(sizes[count - 1], left)
-                    tried[sizes[:count]] = [*chosen, window], left * (1 - window.chances)
+                    tried[sizes[:count]] = (
+                        [*chosen, window],
+                        left * (1 - window.served),
+                        gain + left @ window.chances,
+                    )
             options.append((tiles, *tried[sizes]))
-        tiles, chosen, worth = min(
-            options, key=lambda option: (option[2].sum() - total) * FEW ** len(option[0])
-        )
+        tiles, chosen, worth, _ = max(options, key=lambda option: option[3] * FEW ** len(option[0]))
         for tile, window in zip(tiles, chosen, strict=True):
             zoom = max(window.zoom, min(window.tile[0] / size[0], window.tile[1] / size[1]))
             canvas.put(region_round(windows.centred(window), window.tile, zoom, size), zoom, tile)

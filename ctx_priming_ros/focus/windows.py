@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.acuity import Acuity, box_sizes
+from ctx_priming_ros.focus.acuity import Acuity, box_sizes, detail
 
 PLACES = 12  # tried along each axis
 MARGIN = 10.0  # canvas pixels of its surroundings that an object needs
@@ -27,6 +27,7 @@ class Window:
     zoom: float
     centre: tuple[float, float]
     chances: np.ndarray  # of finding each want
+    served: np.ndarray  # the same, as a share of what the closest look could do
 
 
 def fit(room: np.ndarray) -> np.ndarray:
@@ -39,7 +40,8 @@ class Windows:
 
     def __init__(self, wants: Wants, size: Size, zooms: np.ndarray, acuity: Acuity) -> None:
         self._boxes, self._size, self._zooms = wants.boxes.astype(np.float32), size, zooms.astype(np.float32)
-        self._chances = acuity.chance(zooms[:, None] * box_sizes(wants.boxes)).astype(np.float32)
+        self._chances = acuity.chance(detail(zooms)[:, None] * box_sizes(wants.boxes)).astype(np.float32)
+        self._inverse_best = 1 / self._chances.max(0)
         self._axes: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
         self._anchors = []
         for axis in (0, 1):  # windows are centred where the wants are dense
@@ -75,11 +77,12 @@ class Windows:
         gains = (down * (self._chances * worth)[:, None]) @ across.transpose(0, 2, 1)
         zoom, row, column = np.unravel_index(gains.argmax(), gains.shape)
         chances = self._chances[zoom] * down[zoom, row] * across[zoom, column]
-        return Window(tile, float(self._zooms[zoom]), (xs[zoom, column], ys[zoom, row]), chances)
+        centre = float(xs[zoom, column]), float(ys[zoom, row])
+        return Window(tile, float(self._zooms[zoom]), centre, chances, chances * self._inverse_best)
 
     def centred(self, window: Window) -> tuple[float, float]:
         """The centre that leaves the most room round what the window was chosen for."""
-        boxes = self._boxes[window.chances > 0.1]
+        boxes = self._boxes[window.served > 0.1]
         if not len(boxes):
             return window.centre
         x, y = (boxes[:, :2].min(0) + boxes[:, 2:].max(0)) / 2
@@ -90,4 +93,4 @@ def chances_in(regions: np.ndarray, zooms: np.ndarray, boxes: np.ndarray, acuity
     """(tiles, N): each tile's chance of showing the detector each box. The regions are open-ended."""
     room = np.minimum(boxes[:, :2] - regions[:, None, :2], regions[:, None, 2:] - boxes[:, 2:])
     fits = fit(room * zooms[:, None, None])
-    return np.asarray(fits[..., 0] * fits[..., 1] * acuity.chance(zooms[:, None] * box_sizes(boxes)))
+    return np.asarray(fits[..., 0] * fits[..., 1] * acuity.chance(detail(zooms)[:, None] * box_sizes(boxes)))
