@@ -6,10 +6,10 @@ from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.focus.packing import MULTIPLE
 
 FIRST, LEAST = 0.125, 0.04  # shares of the frame's pixels
-BEHIND = 0.17
+MODEST = 0.17  # the most that a slow detector is sent, or a piece of the sweep takes
 SMALLEST = 160 * 96  # pixels
 RISE, FALL = 1.5, 0.5  # the most that the logarithm of the share changes in a second
-TOLERANCE = 10.0
+TOLERANCE = 8.0  # unmet worth for each object that may be missed, at FIRST; it rises with the pixels squared
 
 
 def canvas_of(size: Size, share: float) -> Size:
@@ -36,6 +36,6 @@ class Allowance:
     def adapt(self, unmet: float, tolerated: float, seconds: float, behind: bool) -> None:
         """A detector that is `behind` the camera would only fall further behind on a larger canvas."""
         rate = math.log(max(unmet / (TOLERANCE * tolerated * (self._share / FIRST) ** 2 + 1e-9), 1e-9))
-        if behind and self._share > BEHIND:
+        if behind and self._share > MODEST:
             rate = -FALL
         self._share *= math.exp(min(max(rate, -FALL), RISE) * min(seconds, 0.3))

@@ -1,12 +1,15 @@
 """A canvas that is being laid out: the tiles so far, and the rectangles that are still free."""
 
+import math
+
 import numpy as np
 
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.packing import Layout
+from ctx_priming_ros.focus.packing import MULTIPLE, Layout
 
 GAP = 4  # pixels of grey between tiles
 Box = tuple[int, int, int, int]
+Piece = tuple[Box, float]  # a region, and the zoom at which to show it
 
 
 def tile_size(region: Box, zoom: float) -> Size:
@@ -38,11 +41,15 @@ class Canvas:
         down = (x + GAP, y0, x1, y1), (x0, y + GAP, x, y1)
         self.free += filter(area, across if area(across[0]) >= area(down[0]) else down)
 
+    def _roomy(self, tile: Size) -> list[Box]:
+        return [(x0, y0, x1, y1) for x0, y0, x1, y1 in self.free if x1 - x0 >= tile[0] and y1 - y0 >= tile[1]]
+
+    def has_room(self, tile: Size) -> bool:
+        return bool(self._roomy(tile))
+
     def add(self, region: Box, zoom: float) -> bool:
         """Put a region in the smallest free rectangle that holds it. False if none does."""
-        width, height = tile_size(region, zoom)
-        roomy = [(x0, y0, x1, y1) for x0, y0, x1, y1 in self.free if x1 - x0 >= width and y1 - y0 >= height]
-        if roomy:
+        if roomy := self._roomy(tile_size(region, zoom)):
             self.free.remove(place := min(roomy, key=area))
             self.put(region, zoom, place)
         return bool(roomy)
@@ -50,6 +57,23 @@ class Canvas:
     def layout(self) -> Layout:
         regions, tiles = (np.array(boxes, int).reshape(-1, 4) for boxes in (self.regions, self.tiles))
         return Layout(self.size, regions, tiles)
+
+
+def holding(pieces: list[Piece], least: Size, most: Size) -> Canvas:
+    """The smallest canvas between these sizes that holds the pieces; or the largest, with those that fit."""
+    sides = zip(least, *(tile_size(*piece) for piece in pieces), strict=True)
+    width, height = (
+        min(math.ceil(max(side) / MULTIPLE) * MULTIPLE, n) for side, n in zip(sides, most, strict=True)
+    )
+    while True:
+        canvas = Canvas((width, height))
+        placed = [canvas.add(*piece) for piece in pieces]
+        if all(placed) or (width, height) == most:
+            return canvas
+        if height == most[1] or width < min(height, most[0]):
+            width = min(width + MULTIPLE, most[0])
+        else:
+            height = min(height + MULTIPLE, most[1])
 
 
 def area(box: Box) -> int:

@@ -6,7 +6,6 @@ import numpy as np
 
 from ctx_priming_ros.core.matching import match
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focus.acuity import box_sizes
 from ctx_priming_ros.focus.attention import Plan
 from ctx_priming_ros.focus.looks import Look
 from ctx_priming_ros.focus.sightings import Sightings
@@ -63,4 +62,4 @@ def checked(plan: Plan, seen: Look, carried: Detections, unseen: Unseen, seconds
 
 
 def _waited(plan: Plan, unseen: Unseen, box: np.ndarray) -> float:
-    return unseen.waited(plan.waiting, tuple(box.tolist()), box_sizes(box[None])[0])
+    return float(plan.waiting[unseen.place_of(box.tolist())])

@@ -29,11 +29,15 @@ class Pace(Generic[Sent]):
     def answer(self, stamp: float, now: float) -> None:
         while self._owed and self._owed[0][0] <= stamp:
             self._owed.popleft()
-        self.answered += 0.2 * (1 / max(self._sent - len(self._owed), 1) - self.answered)
+        # Both estimates take bad news at once and good news slowly, so that the sweep keeps its deadline.
+        share = 1 / max(self._sent - len(self._owed), 1)
+        self.answered = min(share, self.answered + 0.2 * (share - self.answered))
         self._sent = len(self._owed)
         if self._last is not None and 0 < stamp - self._last < LONGEST:
             step = stamp - self._last
-            self.step += (0.5 if step > self.step else 0.2) * (step - self.step)
+            self.step = max(step, self.step + 0.3 * (step - self.step))
+        elif self._last is None:
+            self.step = max(self.step, min(now - stamp, LONGEST))
         self._last = stamp
         self.latency = max(min(now - stamp, LONGEST), 0.8 * self.latency if now > stamp else 0.0)
 

@@ -80,7 +80,7 @@ class Sightings:
         """A track for each of the look's objects."""
         look, now = self.look, self.tracks.glimpse.stamp
         known, whole = self.partners >= 0, ~look.cut.any(1) & ~self.vague
-        state = np.zeros(len(known), STATE)
+        state: np.ndarray = np.zeros(len(known), STATE)
         state[known] = self.tracks.state[self.partners[known]]
         state["id"][~known] = [next(ids) for _ in range(len(known) - np.count_nonzero(known))]
         state["mismatch"][~known] = FIRST_MISMATCH

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ctx_priming_ros.core.grid import Size, fit
-from ctx_priming_ros.focus.canvas import Box
+from ctx_priming_ros.focus.canvas import Box, Piece
 
 CELLS = 32  # on the longer side. Pieces are whole cells, and overlap by one
 
@@ -46,26 +46,24 @@ class Sweep:
         )
         return np.asarray((down[:, :, None] & across[:, None]).any(0))
 
-    def stalest(
-        self, seen: np.ndarray, oldest: float, interval: float, canvas: Size
-    ) -> tuple[Box, float] | None:
+    def stalest(self, seen: np.ndarray, oldest: float, interval: float, canvas: Size) -> list[Piece]:
         """For a fixed canvas: what must be shown now, if any cell was last seen before `oldest`.
 
         It comes with its zoom, which is that of the whole frame on this canvas.
         """
         self._zoom = min(canvas[0] / self._size[0], canvas[1] / self._size[1], 1)
         if seen.min() >= oldest:
-            return None
+            return []
         x, y, width, height = cv2.boundingRect((seen < oldest + interval / 2).astype(np.uint8))
         rows, columns = (
             slice(max(y - 1, 0), min(y + height + 1, self._grid[1])),
             slice(max(x - 1, 0), min(x + width + 1, self._grid[0])),
         )
-        return _box(self._size, self._grid, rows, columns), self._zoom
+        return [(_box(self._size, self._grid, rows, columns), self._zoom)]
 
     def next_piece(
         self, seen: np.ndarray, oldest: float, step: float, interval: float, room: Size
-    ) -> tuple[Box, float] | None:
+    ) -> list[Piece]:
         """Without a canvas: the piece that must be shown now for all to meet their deadlines, if any.
 
         There is a look every `step` seconds, and a piece for each. They keep the camera's resolution
@@ -76,4 +74,4 @@ class Sweep:
         self._zoom = min(*(room / np.max([(x1 - x0, y1 - y0) for x0, y0, x1, y1 in boxes], 0)), 1)
         stamps = np.array([seen[piece].min() for piece in pieces])
         behind = np.sort(stamps) < oldest + step * np.arange(len(pieces))
-        return (boxes[stamps.argmin()], self._zoom) if behind.any() else None
+        return [(boxes[stamps.argmin()], self._zoom)] if behind.any() else []

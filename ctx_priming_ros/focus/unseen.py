@@ -1,13 +1,13 @@
 """Where objects that nobody has seen yet may be: for each size of object, a map of the view."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from ctx_priming_ros.core.boxes import between
 from ctx_priming_ros.core.grid import Size, fit
-from ctx_priming_ros.focus.acuity import Acuity, box_sizes
-from ctx_priming_ros.focus.canvas import Box
+from ctx_priming_ros.focus.acuity import Acuity, box_sizes, detail
 from ctx_priming_ros.focus.windows import Wants
 
 CELLS = 32  # on the longer side
@@ -73,12 +73,12 @@ class Unseen:
 
     def learn(self, boxes: np.ndarray, weights: np.ndarray, new: np.ndarray, seconds: float) -> None:
         """From the tracks of one answer, each spread over the places and sizes near its own."""
-        sizes, middles = box_sizes(boxes)[:, None], (boxes[:, :2] + boxes[:, 2:]) / 2
-        octaves = np.abs(np.log2(between(sizes, SMALLEST, self.sizes[-1]) / self.sizes))
-        for band, (x, y), weight in zip(octaves[new].argmin(1), middles[new], weights[new], strict=True):
-            self._counts[0][(band, *self._cell_at(x, y))] += weight
+        for box, weight in zip(boxes[new].tolist(), weights[new], strict=True):
+            self._counts[0][self.place_of(box)] += weight
         if not self._by_position:
             return
+        sizes, middles = box_sizes(boxes)[:, None], (boxes[:, :2] + boxes[:, 2:]) / 2
+        octaves = np.abs(np.log2(between(sizes, SMALLEST, self.sizes[-1]) / self.sizes))
         bells = []
         for axis in (0, 1):
             width = SPREAD[axis] * sizes + SPREAD_CELLS[axis] * self._cell[axis]
@@ -98,7 +98,7 @@ class Unseen:
             (low >= regions[:, axis, None, None]) & (high <= regions[:, axis + 2, None, None])
             for axis, (low, high) in enumerate(self._spans)
         )
-        chances = acuity.chance(zooms[:, None] * self.sizes) / acuity.chance(self.sizes) ** 0.7
+        chances = acuity.chance(detail(zooms)[:, None] * self.sizes) / acuity.chance(self.sizes) ** 0.7
         chances = np.minimum(chances, 0.95).astype(np.float32)
         return np.asarray(1 - (1 - (down * chances[..., None])[..., None] * across[:, :, None]).prod(0))
 
@@ -112,15 +112,15 @@ class Unseen:
         counts, self._counts = self._counts, np.zeros_like(self._counts)
         return counts
 
-    def waited(self, waiting: np.ndarray, region: Box, size: float) -> float:
-        """The seconds for which the middle of a region has waited, for objects of this size."""
-        band = min(max(round(math.log2(size / SMALLEST)), 0), len(self.sizes) - 1)
-        return float(
-            waiting[(band, *self._cell_at((region[0] + region[2]) / 2, (region[1] + region[3]) / 2))]
-        )
+    def middle_cell(self, box: Sequence[float]) -> tuple[int, int]:
+        """The row and column."""
+        x, y = (box[0] + box[2]) / 2 / self._cell[0], (box[1] + box[3]) / 2 / self._cell[1]
+        return min(int(y), self.grid[1] - 1), min(int(x), self.grid[0] - 1)
 
-    def _cell_at(self, x: float, y: float) -> tuple[int, int]:
-        return min(int(y / self._cell[1]), self.grid[1] - 1), min(int(x / self._cell[0]), self.grid[0] - 1)
+    def place_of(self, box: Sequence[float]) -> tuple[int, int, int]:
+        """An object's index in the maps."""
+        size = math.sqrt(max((box[2] - box[0]) * (box[3] - box[1]), SMALLEST**2))
+        return min(round(math.log2(size / SMALLEST)), len(self.sizes) - 1), *self.middle_cell(box)
 
     def _usual(self) -> np.ndarray:
         anywhere = ANYWHERE / self.waiting.size
@@ -129,6 +129,11 @@ class Unseen:
     def rates(self) -> np.ndarray:
         """New objects a second."""
         return np.asarray(self._usual() * self.odds)
+
+    def prior(self) -> np.ndarray:
+        """One map in [0, 1] for all sizes."""
+        rates = self.rates().sum(0)
+        return np.asarray(1 - np.exp(-rates * (rates.size / 10)), np.float32)
 
     def guesses(self, waiting: np.ndarray, rng: np.random.Generator, acuity: Acuity) -> Wants:
         """Objects that may be there, drawn evenly by worth.
