@@ -25,14 +25,11 @@ def _falls_short(estimate: Estimate | None, settings: Settings) -> bool:
 
 
 class Auditor:
-    def __init__(self) -> None:
-        self.restart(0.0)
-
-    def restart(self, now: float) -> None:
+    def __init__(self, now: float) -> None:
         self.audit = Audit()
         self.widening = 1.0  # the factor on the search for what nothing predicts
         self._curable = Audit(RECENT)  # counts only the misses that more pixels would have prevented
-        self._start = self._checked = now
+        self._start = self._checked = self._missed = now
         self._short = 0.0
 
     def examine(
@@ -61,7 +58,10 @@ class Auditor:
 
         self._short = self._short + step if _falls_short(self.audit.overall, settings) else 0.0
         widest = WIDEST_FREE if attention.allowance.can_grow else max(WIDEST, self.widening)
-        rate = WIDER if _falls_short(self._curable.overall, settings) else NARROWER
+        if any(miss.unseen and miss.seconds for miss in found):
+            self._missed = plan.stamp
+        still_missing = plan.stamp - self._missed < RECENT / 2
+        rate = WIDER if still_missing and _falls_short(self._curable.overall, settings) else NARROWER
         self.widening = min(max(self.widening * math.exp(rate * step), 1), widest)
 
     def warning(self, settings: Settings, can_grow: bool) -> str:

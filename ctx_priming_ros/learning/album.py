@@ -12,6 +12,7 @@ from ctx_priming_ros.core.grid import fit
 from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.focus.acuity import box_sizes
+from ctx_priming_ros.focus.unseen import Unseen
 from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, rectangle, upright
 
 PAGES = 48
@@ -41,13 +42,14 @@ class Album:
             return None
         return frame.bgr(fit(frame.size, min(SIDE, max(frame.size)))).copy()
 
-    def add(
-        self, picture: np.ndarray, now: float, found: Detections, bands: np.ndarray, waiting: np.ndarray
-    ) -> None:
+    def add(self, picture: np.ndarray, now: float, found: Detections, unseen: Unseen) -> None:
         if now - self._last < self._gap - 1e-6:
             return
         boxes = Detections(found.boxes_xyxy, found.scores, found.classes, size=found.size)
-        self._last, self.pages = now, [*self.pages, Page(picture, boxes, bands, waiting > LATELY)]
+        self._last, self.pages = (
+            now,
+            [*self.pages, Page(picture, boxes, unseen.sizes, unseen.waiting > LATELY)],
+        )
         if len(self.pages) > self.capacity:
             self.pages, self._gap = self.pages[::2], 2 * self._gap
 

@@ -33,8 +33,8 @@ STRONGEST = 1.5  # the most that the rule adds to the logarithm of a rate
 
 
 class LiveRule:
-    def __init__(self, sources: Collection[str], primer: Primer | None, backend: str) -> None:
-        self._sources, self._given_primer, self._backend = sources, primer, backend
+    def __init__(self, sources: Collection[str], backend: str) -> None:
+        self._sources, self._backend = set(sources) - {"position"}, backend
         self.forget()
 
     def forget(self) -> None:
@@ -45,15 +45,12 @@ class LiveRule:
 
     @cached_property
     def _primer(self) -> Primer:
-        return self._given_primer or Primer(rules_file.load(rules_file.DEFAULT), self._backend)
+        return Primer(rules_file.load(rules_file.DEFAULT), self._backend)
 
     def update(self, frame: Frame, tracks: Tracks, unseen: Unseen, pixels: int) -> None:
         """Learn from what `unseen` has counted since the last update, and give it new `odds`."""
         self._pixels += pixels
-        if (
-            not {"found", "appearance", "context"} & {*self._sources}
-            or tracks.glimpse.stamp - self._last < PERIOD - 1e-6
-        ):
+        if not self._sources or tracks.glimpse.stamp - self._last < PERIOD - 1e-6:
             return
         self._last = tracks.glimpse.stamp
         arrived, expected = (counts.reshape(len(counts), -1) for counts in unseen.take_counts())
@@ -66,7 +63,7 @@ class LiveRule:
             unseen.odds = self._odds(self._features[:-1]).reshape(unseen.waiting.shape)
 
     def _sample(self, frame: Frame, tracks: Tracks, unseen: Unseen) -> np.ndarray:
-        if self._pixels >= NETWORK_PIXELS and {"appearance", "context"} & {*self._sources}:
+        if self._pixels >= NETWORK_PIXELS and self._sources != {"found"}:
             self._pixels, self._scene = 0, self._scene_features(self._primer.cues(frame), unseen)
         parts = [*self._scene, np.ones((1, unseen.waiting[0].size), np.float32)]
         if "found" in self._sources:
