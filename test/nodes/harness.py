@@ -29,6 +29,8 @@ from ctx_priming_ros.nodes.messages import stamp_of
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+# A background job ignores SIGINT, and so would the `ros2 launch` that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 DEADLINE = 40
 BEST_EFFORT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 _domains = itertools.count(os.getpid())
