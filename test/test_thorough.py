@@ -10,10 +10,10 @@ from synthetic import put, toy_photos, write_yolo
 from test_training import UNSEEN, assert_finds_valves, run
 
 from ctx_priming_ros import Primer
-from ctx_priming_ros.cli import train
+from ctx_priming_ros.cli import thorough, train
 
 needs_extra = pytest.mark.skipif(
-    not all(map(importlib.util.find_spec, ("torch", "transformers", "onnx"))), reason="no `thorough` extra"
+    not all(map(importlib.util.find_spec, thorough.EXTRA)), reason="no `thorough` extra"
 )
 
 
@@ -48,7 +48,7 @@ def test_the_tuned_network_finds_its_targets_and_runs_without_torch(tmp_path, ca
     ],
 )
 def test_what_is_missing_is_named(toy_data, tmp_path, monkeypatch, capsys, options, cause):
-    monkeypatch.setitem(sys.modules, "ctx_priming_ros.learning.thorough.trainer", None)
+    monkeypatch.setitem(sys.modules, "torch", None)
     assert run("train", toy_data, "--target", "valve", *options, "--out", tmp_path / "r.yaml") == 1
     assert cause in capsys.readouterr().err
 

@@ -1,6 +1,7 @@
 """The options of `train --thorough`."""
 
 import argparse
+import importlib.util
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +14,8 @@ from ctx_priming_ros.learning.plan import Plan
 from ctx_priming_ros.learning.training import Trained
 
 log = logging.getLogger(__name__)
-STEPS = 1500
+STEPS = 1000
+EXTRA = ("torch", "transformers", "onnx")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +56,8 @@ def _frames(arguments: argparse.Namespace) -> Iterator[Frame]:
 
 
 def train(dataset: Dataset, plan: Plan, arguments: argparse.Namespace) -> Trained:
-    try:
-        from ctx_priming_ros.learning.thorough.trainer import train_thoroughly
-    except ImportError as error:
-        raise PrimingError(f"--thorough needs `pip install torch transformers onnx`: {error}") from error
+    if missing := [name for name in EXTRA if not importlib.util.find_spec(name)]:
+        raise PrimingError(f"--thorough needs `pip install {' '.join(missing)}`")
+    from ctx_priming_ros.learning.thorough.trainer import train_thoroughly
+
     return train_thoroughly(dataset, plan, _frames(arguments), arguments.steps or STEPS, arguments.seed, True)

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 import torch
 from sklearn.decomposition import PCA
-from transformers import AutoModel
 
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import fit, size_of
@@ -30,6 +29,8 @@ def as_tensor(image: np.ndarray, side: int, multiple: int) -> torch.Tensor:
 
 class Teacher:
     def __init__(self) -> None:
+        from transformers import AutoModel  # slow to import, and often not needed
+
         try:
             self._model = AutoModel.from_pretrained(MODEL).eval().to(quick_type())
         except OSError as error:

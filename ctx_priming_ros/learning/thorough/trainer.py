@@ -51,13 +51,19 @@ def _some_of(frames: Iterable[Frame], side: int) -> list[np.ndarray]:
 def _features(
     images: Sequence[np.ndarray], extra: Sequence[np.ndarray], progress: bool
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The teacher's features of the labelled and of the unlabelled images; zeros for those it skips."""
+    """The teacher's features of the labelled and of the unlabelled images; zeros for those it skips.
+
+    With no unlabelled photos it skips all, since its features then add nothing to the labels.
+    """
+    nothing = np.zeros((2, 2, FEATURES), np.float32)
+    if not extra:
+        return [nothing] * len(images), []
     teacher, taught = Teacher(), _spread(len(images), MOST_TAUGHT)
     shown = tqdm([*(images[i] for i in taught), *extra], "DINOv2", leave=False, disable=not progress)
     grids = [teacher.describe(image, TEACHER_SIDE) for image in shown]
     step = 1 + len(grids) // 16
     grids = condensed(grids, np.concatenate([g.reshape(-1, g.shape[2])[::step] for g in grids]), FEATURES)
-    by_index, nothing = dict(zip(taught, grids, strict=False)), np.zeros((2, 2, FEATURES), np.float32)
+    by_index = dict(zip(taught, grids, strict=False))
     return [by_index.get(index, nothing) for index in range(len(images))], grids[len(taught) :]
 
 
