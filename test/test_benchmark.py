@@ -174,10 +174,8 @@ def test_tiles_give_each_object_once_and_whole(seed):
     assert (reference.partners(Detections(boxes, np.ones(8), [NAME] * 8), found, 0.7) >= 0).all()
 
 
-def test_an_object_is_sure_lasting_and_counted_once_under_either_class():
-    van = Detections(
-        [[0, 0, 50, 50], [1, 0, 50, 50], [10, 10, 40, 40]], [0.8, 0.6, 0.6], ["car", "truck", "car"]
-    )
+def test_an_object_is_sure_lasting_and_counted_once_as_either_box():
+    van = Detections([[0, 0, 50, 50], [10, 10, 40, 40]], [0.8, 0.6], ["car", "car"])
     faint, flash = Detections([[90, 0, 99, 9]], [0.3], ["car"]), Detections([[70, 0, 79, 9]], [0.9], ["car"])
     frames = [faint] * 6 + [Detections.joined([van, faint, flash])] + [Detections.joined([van, faint])] * 7
     truths = reference.truths(frames, np.arange(14) / 10)

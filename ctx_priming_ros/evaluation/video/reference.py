@@ -12,7 +12,7 @@ from ctx_priming_ros.evaluation.video.subject import Subject, leaders, merged
 SCALES = (1 / 2, 1 / 4)  # beside full size: a detector misses objects that are too large, too
 SURE = 0.5
 FOUND_IOU, RIGHT_IOU = 0.5, 0.4
-NEIGHBOUR_IOU, EARLIER_IOU, TWIN_IOU = 0.2, 0.05, 0.7
+NEIGHBOUR_IOU, EARLIER_IOU = 0.2, 0.05
 OFF_CENTRE = 0.25  # of the smaller box
 EARLIER = (0.75, 0.45)  # an object is new if it was not there between so many seconds ago
 
@@ -28,12 +28,11 @@ def _met(found: Detections, others: Sequence[Detections], least_iou: float) -> n
 
 
 def _twins(found: Detections) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs that are one object: a box under two classes, or a tight and a loose one round one centre."""
-    rows, others, iou = overlapping(found.boxes_xyxy, found.boxes_xyxy, EARLIER_IOU)
+    """The pairs that are one object: a tight and a loose box of one class, round one centre."""
+    rows, others, _ = overlapping(found.boxes_xyxy, found.boxes_xyxy, EARLIER_IOU, (found.classes,) * 2)
     first, second = (found.boxes_xyxy[side].reshape(-1, 2, 2) for side in (rows, others))
     smaller = np.minimum(first[:, 1] - first[:, 0], second[:, 1] - second[:, 0])
-    concentric = (np.abs(first.mean(1) - second.mean(1)) < OFF_CENTRE * smaller).all(1)
-    twins = (iou >= TWIN_IOU) | (concentric & (found.classes[rows] == found.classes[others]))
+    twins = (np.abs(first.mean(1) - second.mean(1)) < OFF_CENTRE * smaller).all(1)
     return rows[twins], others[twins]
 
 
@@ -43,7 +42,7 @@ def partners(first: Detections, second: Detections, least_iou: float) -> np.ndar
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """One frame's. An object that the detector gave two boxes or classes counts once, as either."""
+    """One frame's. An object that the detector gave two boxes counts once, as either."""
 
     everything: Detections
     objects: Detections
