@@ -23,7 +23,7 @@ from ctx_priming_ros.focus.unseen import Unseen
 from ctx_priming_ros.focus.windows import Wants, Windows, chances_in
 
 MOST_TRACKS = 64  # the neediest, from which the windows are chosen
-CHECKED = 0.04  # the share of the pixels that spot checks take
+CHECKED = 0.025  # the share of the pixels that spot checks take
 RAREST_CHECK = 10  # looks
 MOST_CURIOUS = 3.0
 

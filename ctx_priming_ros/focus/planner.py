@@ -19,9 +19,8 @@ PARTITIONS = (
 )
 MOST_TILES = 6
 LEAST_SIDE = 40  # pixels; a thinner rectangle stays grey
-FEW = 0.87  # what a further tile must make up for: objects need their surroundings
-KINDS = 6
-LEAST_HALF = 90  # nor is a rectangle cut into thinner tiles than this
+FEW = 0.88  # what a further tile must make up for: objects need their surroundings
+LEAST_HALF, LEAST_QUARTER = 90, 150  # nor is a rectangle cut into thinner tiles than this
 MOST_ZOOM = 1.5
 STEP = 0.5  # octaves between the zooms that are tried
 
@@ -61,11 +60,12 @@ def fill(canvas: Canvas, windows: Windows, worth: np.ndarray, size: Size) -> np.
         tried: dict[tuple[Size, ...], tuple[list[Window], np.ndarray, float]] = {(): ([], worth, 0.0)}
         options = []
         for partition in (
-            PARTITIONS[:KINDS] if 4 * area(free) > canvas.size[0] * canvas.size[1] else PARTITIONS[:1]
+            PARTITIONS if 4 * area(free) > canvas.size[0] * canvas.size[1] else PARTITIONS[:1]
         ):
             tiles = _halved(free, partition)
             sizes = tuple((x1 - x0, y1 - y0) for x0, y0, x1, y1 in tiles)
-            if min(map(min, sizes)) < min(LEAST_HALF, shortest):
+            least = min(LEAST_HALF, shortest) if len(sizes) < 3 else LEAST_QUARTER
+            if min(map(min, sizes)) < least:
                 continue
             for count in range(1, len(sizes) + 1):
                 if sizes[:count] not in tried:

@@ -25,7 +25,7 @@ class Settings:
     thickness: int = DEFAULT_THICKNESS  # as in `Prior.detect`
     smoothing: float = 0.0  # seconds over which a prior fades
     seed: int = 0
-    learn_from: tuple[str, ...] = ("position", "found")  # some of SOURCES
+    learn_from: tuple[str, ...] = ("position",)  # some of SOURCES
 
     @classmethod
     def of(cls, **given: Any) -> "Settings":

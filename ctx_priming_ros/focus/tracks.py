@@ -31,7 +31,7 @@ SHOWN, HIDDEN, KEPT = 0.15, 0.12, 0.1  # beliefs: to be put out, to await a look
 DOUBT_TIME, DOUBT_MOVE, DOUBT_SCATTER, DOUBT_MISMATCH = 0.1, 0.2, 1.2, 0.03
 NOISE, STARTLING, LOST = 3.0, 10.0, 45.0  # grey levels: nothing, a change at a stroke, and something else
 EDGE = 3.0  # pixels from the frame's edge, within which a box touches it
-TRACK, TPOW, EXPIRE, LOSTW = 0.9, 0.2, 0.2, 0.3
+TRACK, TPOW, EXPIRE, LOSTW = 0.7, 0.2, 0.2, 0.3
 
 
 def refitted(found: Detections, boxes_xyxy: np.ndarray) -> Detections:

@@ -15,19 +15,19 @@ SMALLEST = 16.0  # pixels. Each band of sizes is an octave
 GUESSES = 48
 MEMORY = 10.0  # seconds
 # New objects a second: anywhere in the view, where an object has stayed for a second, and beside one now.
-ANYWHERE, STAYED, BESIDE = 0.4, 0.2, 0.3
+ANYWHERE, STAYED, BESIDE = 0.3, 0.2, 0.12
 SPREAD, SPREAD_CELLS = (
     (0.7, 0.3),
     (0.8, 0.5),
 )  # how far an object speaks for, across and down: sizes and cells
 ABREAST = (0.3, 0.0)  # the share that it spreads over its whole row, as objects of one size stand abreast
 LIFETIME, LONGEST = 3.0, 6.0  # seconds of waiting, after which arrivals stop adding up, and curiosity too
-CURIOUS = 0.05  # what an unseen view is worth in itself, in objects for each second squared
+CURIOUS = 0.035  # what an unseen view is worth in itself, in objects for each second squared
 STILL, CHANGE = (
     0.3,
     8.0,
 )  # a place waits this slowly if it is still, and fully if it changes by so many levels
-POWER, GAMMA = 0.5, 0.5
+POWER, GAMMA = 0.4, 0.2
 
 
 class Unseen:
