@@ -17,7 +17,7 @@ from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, rectangl
 
 PAGES = 48
 SIDE = 512  # pixels: what the scene network sees
-FIRST_GAP = 0.3  # seconds between pages. It doubles whenever the album is full, so the whole run is in it
+FIRST_GAP = 1.0  # seconds between pages. It doubles whenever the album is full, so the whole run is in it
 SURE = 0.5  # a box that scores less is neither an object nor background
 LATELY = 1.5  # seconds. A place that the detector has not seen closely for longer is no background either
 NAMELESS = "object"
@@ -36,14 +36,18 @@ class Album:
         self.pages: list[Page] = []
         self.capacity, self._gap, self._last = capacity, FIRST_GAP, -math.inf
 
+    def _is_due(self, now: float) -> bool:
+        """The first few pages come quickly, so that a short run can be saved."""
+        return now - self._last >= self._gap * min(max(len(self.pages), 4) / 20, 1) - 1e-6
+
     def picture(self, frame: Frame, now: float) -> np.ndarray | None:
         """A small copy of the frame, if a page is due."""
-        if now - self._last < self._gap - 1e-6:
+        if not self._is_due(now):
             return None
         return frame.bgr(fit(frame.size, min(SIDE, max(frame.size)))).copy()
 
     def add(self, picture: np.ndarray, now: float, found: Detections, unseen: Unseen) -> None:
-        if now - self._last < self._gap - 1e-6:
+        if not self._is_due(now):
             return
         boxes = Detections(found.boxes_xyxy, found.scores, found.classes, size=found.size)
         self._last, self.pages = (
