@@ -11,7 +11,7 @@ from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, size_of
 
 PIXELS = 160_000  # of the grey copy on which flow is computed
-WINDOW, LEVELS, STEPS = 8, 3, 4  # of Lucas-Kanade
+WINDOW, LEVELS, STEPS = 8, 3, 3  # of Lucas-Kanade
 INSET = 0.22  # how far a box's nine points lie from its centre, as a share of its sides
 MOST_GROWTH = 0.2  # in one step
 ALIKE = 7.0  # grey levels by which points may differ and plainly be the same place

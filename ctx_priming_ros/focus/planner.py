@@ -59,9 +59,7 @@ def fill(canvas: Canvas, windows: Windows, worth: np.ndarray, size: Size) -> np.
         # Partitions that begin with tiles of the same sizes begin with the same windows.
         tried: dict[tuple[Size, ...], tuple[list[Window], np.ndarray, float]] = {(): ([], worth, 0.0)}
         options = []
-        for partition in (
-            PARTITIONS if 4 * area(free) > canvas.size[0] * canvas.size[1] else PARTITIONS[:1]
-        ):
+        for partition in PARTITIONS if 4 * area(free) > canvas.size[0] * canvas.size[1] else PARTITIONS[:1]:
             tiles = _halved(free, partition)
             sizes = tuple((x1 - x0, y1 - y0) for x0, y0, x1, y1 in tiles)
             least = min(LEAST_HALF, shortest) if len(sizes) < 3 else LEAST_QUARTER

@@ -25,13 +25,14 @@ STATE = np.dtype(
     ]
 )
 SURE = 0.6  # the score from which a track counts as a whole object
-SHOWN, HIDDEN, KEPT = 0.15, 0.12, 0.1  # beliefs: to be put out, to await a look unseen, and to be kept
+SHOWN = 0.25  # the least share of its score at which a track is put out
+HIDDEN, KEPT = 0.12, 0.1  # beliefs: of a track whose pixels have just changed, and the least to be kept
 # Doubt grows with each second, each box length moved, each box length by which its points disagree, and
 # each grey level by which they change.
-DOUBT_TIME, DOUBT_MOVE, DOUBT_SCATTER, DOUBT_MISMATCH = 0.1, 0.2, 1.2, 0.03
+DOUBT_TIME, DOUBT_MOVE, DOUBT_SCATTER, DOUBT_MISMATCH = 0.1, 0.15, 1.2, 0.03
 NOISE, STARTLING, LOST = 3.0, 10.0, 45.0  # grey levels: nothing, a change at a stroke, and something else
 EDGE = 3.0  # pixels from the frame's edge, within which a box touches it
-TRACK, TPOW, EXPIRE, LOSTW = 0.7, 0.2, 0.2, 0.3
+MISSED_NEED, EXPIRING_NEED = 0.3, 0.2  # in objects: of a track that was missed, and at the end of `carry`
 
 
 def refitted(found: Detections, boxes_xyxy: np.ndarray) -> Detections:
@@ -59,9 +60,11 @@ class Tracks:
     def output(self, carry: float) -> Detections:
         state = self.state
         ages = self.glimpse.stamp - state["seen"]
-        scores = state["score"] * state["belief"] * np.exp(-state["doubt"] / 2)
-        found = self.found.replace(scores=scores, ids=state["id"], ages=ages, size=self.glimpse.size)
-        return found[(state["hits"] > 0) & (state["belief"] >= SHOWN) & (ages <= carry + 1e-6)]
+        trust = state["belief"] * np.exp(-state["doubt"] / 2)
+        found = self.found.replace(
+            scores=state["score"] * trust, ids=state["id"], ages=ages, size=self.glimpse.size
+        )
+        return found[(state["hits"] > 0) & (trust >= SHOWN) & (ages <= carry + 1e-6)]
 
     def weights(self) -> np.ndarray:
         """How much each counts as an object, from 0 to 1."""
@@ -70,10 +73,10 @@ class Tracks:
     def needs(self, carry: float, step: float) -> np.ndarray:
         """What a look at each is worth, in objects, if the next chance comes in `step` seconds."""
         state, now = self.state, self.glimpse.stamp
-        wrong = 1 - np.exp(-state["doubt"]) + LOSTW * (1 - state["belief"])
+        wrong = 1 - np.exp(-state["doubt"]) + MISSED_NEED * (1 - state["belief"])
         expiring = np.minimum((now - state["seen"] + step) / (carry + step), 1) ** 4
-        need = wrong * ((now - state["looked"]) / 0.3) ** TPOW + EXPIRE * expiring
-        return np.asarray(TRACK * need * between(state["score"] / SURE, 0.1, 1) * state["belief"])
+        need = wrong * ((now - state["looked"]) / 0.3) ** 0.2 + EXPIRING_NEED * expiring
+        return np.asarray(need * between(state["score"] / SURE, 0.1, 1) * state["belief"])
 
     def expected_shifts(self, stamp: float) -> np.ndarray:
         """Little is made of a short step, since cameras that stamp on arrival stamp in bursts."""

@@ -12,10 +12,10 @@ from ctx_priming_ros.focus.windows import Wants
 
 CELLS = 32  # on the longer side
 SMALLEST = 16.0  # pixels. Each band of sizes is an octave
-GUESSES = 48
+GUESSES = 96
 MEMORY = 10.0  # seconds
 # New objects a second: anywhere in the view, where an object has stayed for a second, and beside one now.
-ANYWHERE, STAYED, BESIDE = 0.3, 0.2, 0.12
+ANYWHERE, STAYED, BESIDE = 0.3, 0.25, 0.12
 SPREAD, SPREAD_CELLS = (
     (0.7, 0.3),
     (0.8, 0.5),
@@ -27,7 +27,6 @@ STILL, CHANGE = (
     0.3,
     8.0,
 )  # a place waits this slowly if it is still, and fully if it changes by so many levels
-POWER, GAMMA = 0.4, 0.2
 
 
 class Unseen:
@@ -141,7 +140,7 @@ class Unseen:
         Worth grows faster than the wait, because a late find has been missed in every frame since.
         """
         findable, recent = acuity.chance(self.sizes)[:, None, None], np.minimum(waiting, LIFETIME)
-        worth = self.rates() * recent * (recent / 0.3) ** POWER * findable**GAMMA
+        worth = self.rates() * recent * (recent / 0.3) ** 0.4 * findable**0.2
         worth += waiting**2 * (self.widening * CURIOUS / waiting.size / findable)
         total = worth.ravel().cumsum()
         each = total[-1] / GUESSES
