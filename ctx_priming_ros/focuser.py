@@ -62,7 +62,7 @@ class Focuser:
         rules: str | os.PathLike[str] | RuleSet = LIVE,
         canvas: Size | int | None = None,
         *,
-        backend: str = "opencv",
+        backend: str = "auto",
         **settings: Any,
     ) -> None:
         """`rules` is "live", a shipped rule set's name or a file's path. See `Settings` for the rest."""

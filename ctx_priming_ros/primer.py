@@ -19,7 +19,7 @@ from ctx_priming_ros.prior.rule_set import RuleSet
 class Primer:
     """Makes priors. It holds the network's buffers, so give each thread its own."""
 
-    def __init__(self, rules: RuleSet, backend: str = "opencv", threads: int = 1) -> None:
+    def __init__(self, rules: RuleSet, backend: str = "auto", threads: int = 1) -> None:
         """`threads` is for onnxruntime; OpenCV follows `cv2.setNumThreads`, as it does everywhere."""
         if backend not in BACKENDS:
             raise PrimingError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}")
@@ -32,7 +32,7 @@ class Primer:
 
     @classmethod
     def load(
-        cls, rules: str | os.PathLike[str] = rules_file.DEFAULT, backend: str = "opencv", threads: int = 1
+        cls, rules: str | os.PathLike[str] = rules_file.DEFAULT, backend: str = "auto", threads: int = 1
     ) -> "Primer":
         """`rules` is a shipped rule set's name or a file's path."""
         return cls(rules_file.load(rules), backend, threads)

@@ -14,7 +14,7 @@ from ctx_priming_ros.focus import packing
 from ctx_priming_ros.focus.answers import to_camera
 from ctx_priming_ros.focus.smoothing import Smoother
 from ctx_priming_ros.prior.fusion import Fusion
-from ctx_priming_ros.prior.network import share_to_level
+from ctx_priming_ros.prior.network import cells_to_level
 
 SIZE, CELL = (1280, 720), 20
 corner_and_size = st.tuples(
@@ -143,7 +143,7 @@ def test_each_region_is_shown_as_large_as_its_thinnest_detail_needs(primer):
     things = np.array([[100, 100, 500, 200], [700, 100, 1100, 200], [100, 500, 500, 600]])
     levels = np.ones((36, 64), np.float32)
     for (x0, y0, x1, y1), pixels in [*zip(things // CELL, (10, 40, 60), strict=True), ((5, 25, 15, 30), 30)]:
-        levels[y0:y1, x0:x1] = share_to_level(pixels / 1280)
+        levels[y0:y1, x0:x1] = cells_to_level(pixels / CELL)
     plain = prior_on(primer, things, [1, 0.99, 0.98])
     prior = Prior(plain.map, SIZE, replace(plain.target, thickness_map="thick"), {"thick": levels})
     regions = prior.regions()

@@ -99,8 +99,8 @@ def _from_labels(arguments: argparse.Namespace) -> Trained:
 
 
 def _frame_cost(trained: Trained) -> str:
-    """Measured on a frame of the photos' size, through OpenCV, as the nodes run it."""
-    (width, height), primer, times = trained.scenes[0].size, Primer(trained.rules, "opencv"), []
+    """Measured on a frame of the photos' size."""
+    (width, height), primer, times = trained.scenes[0].size, Primer(trained.rules), []
     image = np.zeros((height, width, 3), np.uint8)
     maps = dict.fromkeys(trained.rules.external, np.zeros((1, 1), np.uint8))
     for _ in range(5):

@@ -13,7 +13,7 @@ from ctx_priming_ros.core.grid import Size, shrink, size_of
 GAP = 8  # pixels of plain grey between tiles
 GREY = 114  # the padding that most detectors were trained with
 MULTIPLE = 32  # detectors pad their input to this anyway
-DEFAULT_THICKNESS = 18  # pixels across which a detector is shown a target's finest detail
+DEFAULT_THICKNESS = 20  # pixels across which a detector is shown a target's finest detail
 CANVAS_SIDES = (32, 8000)
 GIVES = (0.92, 1.0, 1.08)  # a zoom may give so much, to fit a smaller canvas or to fill one
 SHARP_ZOOM = 0.5  # below this, cubic interpolation would alias

@@ -5,6 +5,7 @@ import os
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import yaml
 
 from ctx_priming_ros.core.errors import OutputError, RulesError
 from ctx_priming_ros.io import files, rules_format
+from ctx_priming_ros.prior.network import Network
 from ctx_priming_ros.prior.rule_set import RuleSet
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -137,6 +139,13 @@ def load(rules: str | os.PathLike[str]) -> RuleSet:
         return from_parameters(parameters, [path.parent, path.resolve().parent])
     except RulesError as error:
         raise RulesError(f"{path}: {error}") from None
+
+
+def scene_network() -> Network:
+    """The shipped network, with its usual input: the default rules give it a larger one."""
+    network = load(DEFAULT).network
+    assert network
+    return replace(network, side=Network.side)
 
 
 def _scalar(value: Any) -> str:

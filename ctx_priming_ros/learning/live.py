@@ -20,7 +20,9 @@ from ctx_priming_ros.focus.unseen import Unseen
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.cues import Cues
+from ctx_priming_ros.prior.network import CELL
 from ctx_priming_ros.prior.rings import CENTRE, Rings
+from ctx_priming_ros.prior.rule_set import RuleSet
 
 RINGS, SCENE_RINGS = Rings((0, 1, 3), 4), Rings((0, 2), 4)
 CONTEXT = ("pedestrian", "window", "ground", "sky", "planar", "porous", "solid")
@@ -45,7 +47,8 @@ class LiveRule:
 
     @cached_property
     def _primer(self) -> Primer:
-        return Primer(rules_file.load(rules_file.DEFAULT), self._backend)
+        network = rules_file.scene_network()
+        return Primer(RuleSet(network.side // CELL, {}, {}, network=network), self._backend)
 
     def update(self, frame: Frame, tracks: Tracks, unseen: Unseen, pixels: int) -> None:
         """Learn from what `unseen` has counted since the last update, and give it new `odds`."""

@@ -79,7 +79,7 @@ def make_plan(dataset: Dataset, options: TrainOptions, network: Network | None =
     if any(not 0 <= radius <= 128 for radius in options.radii) or len(options.radii) > 16:
         raise DataError("--radii takes up to 16 radii from 0 to 128")
     if not options.cues or NETWORK_CUES & {*options.cues} or APPEARANCE in options.sources:
-        network = network or rules_file.load(rules_file.DEFAULT).network
+        network = network or rules_file.scene_network()
     else:
         network = None
     boxes = {_likelihood_name(label): dataset.find_class(label) for label in options.boxes}

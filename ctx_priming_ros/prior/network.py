@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.util import find_spec
 
 import cv2
 import numpy as np
@@ -13,23 +14,24 @@ from ctx_priming_ros.core.errors import PrimingError, RulesError
 
 OBJECTS = ("signboard", "lettering", "pedestrian", "window", "door")
 GEOMETRY = ("ground", "sky", "planar", "porous", "solid")
-LETTERING_HEIGHT = "lettering_height"  # a thickness map: see `level_to_share`
-THINNEST, OCTAVES = 1 / 256, 6  # the levels from 0 to 1 span these shares of the longer side
+LETTERING_HEIGHT = "lettering_height"  # a thickness map: see `level_to_cells`
+THINNEST, OCTAVES = 0.25, 6  # the levels from 0 to 1 span these, in cells
+CELL = 8  # input pixels for each cell of its maps
 STRIDE = 32  # the input's sides are multiples of this
 OUTPUTS = ("likelihoods", "fine", "coarse")  # the last two are the embedding, at strides 8 and 16
 PROVIDERS = {"onnxruntime": "CPUExecutionProvider", "onnxruntime_cuda": "CUDAExecutionProvider"}
-BACKENDS = ("opencv", *PROVIDERS)
+BACKENDS = ("auto", "opencv", *PROVIDERS)  # the first is onnxruntime if that is installed, and else opencv
 
 Runner = Callable[[np.ndarray], Sequence[np.ndarray]]
 
 
-def level_to_share(levels: np.ndarray) -> np.ndarray:
-    """The values of a thickness map, as shares of the image's longer side."""
+def level_to_cells(levels: np.ndarray) -> np.ndarray:
+    """The values of a thickness map, in cells of the network's maps."""
     return np.asarray(THINNEST * np.exp2(OCTAVES * levels))
 
 
-def share_to_level(share: float) -> float:
-    return min(math.log2(max(share / THINNEST, 1)) / OCTAVES, 1)
+def cells_to_level(cells: float) -> float:
+    return min(math.log2(max(cells / THINNEST, 1)) / OCTAVES, 1)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Network:
 
     def start(self, backend: str, threads: int) -> Runner:
         """A function from a BGR image to the (C, rows, columns) arrays that OUTPUTS names."""
+        if backend == "auto":
+            backend = "onnxruntime" if find_spec("onnxruntime") else "opencv"
         run = self._opencv() if backend == "opencv" else self._onnxruntime(backend, threads)
 
         def forward(image: np.ndarray) -> list[np.ndarray]:
@@ -79,5 +83,6 @@ class Network:
             raise PrimingError(f"backend {backend} needs `pip install onnxruntime-gpu` and CUDA")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # other nodes need the cores
         session = onnxruntime.InferenceSession(self.onnx, options, [PROVIDERS[backend]])
         return lambda blob: session.run(list(OUTPUTS), {"image": blob})

@@ -20,13 +20,13 @@ from ctx_priming_ros.focus.answers import to_camera
 from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS, MULTIPLE, Layout, as_canvas, pack
 from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.prior import forms
-from ctx_priming_ros.prior.network import level_to_share
+from ctx_priming_ros.prior.network import level_to_cells
 from ctx_priming_ros.prior.rule_set import Target
 
 Detector = Callable[[np.ndarray], Any]
 
 LEAST_ZOOM = 0.25
-FINEST = 0.25  # a region is zoomed for the thinnest detail in this share of its prior
+FINEST = 0.1  # a region is zoomed for the thinnest detail in this share of its prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +67,8 @@ class Prior:
             order = np.argsort(levels[cells], axis=None)
             mass = np.cumsum(self.map[cells].ravel()[order] ** 4)
             finest.append(levels[cells].ravel()[order[np.searchsorted(mass, FINEST * mass[-1])]])
-        return np.asarray(
-            np.clip(thickness / (level_to_share(np.array(finest)) * max(self.size)), LEAST_ZOOM, 1)
-        )
+        pixels = level_to_cells(np.array(finest)) * max(self.size) / max(grid)
+        return np.asarray(np.clip(thickness / pixels, LEAST_ZOOM, 1))
 
     def layout(
         self, regions: np.ndarray, canvas: Size | int | None = None, thickness: float = DEFAULT_THICKNESS

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from ctx_priming_ros.core.grid import size_of
+from ctx_priming_ros.prior.network import CELL
 
 SIDE = 192  # pixels
-CELL = 8  # the network's stride
 ON_OBJECT = 0.55  # the share of the crops that are aimed at an object
 PASTES = (0, 0, 1, 2)
 
