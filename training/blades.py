@@ -13,7 +13,7 @@ def _face(rng: np.random.Generator) -> np.ndarray:
     """The BGRA face from the front: an upright word, a stack of boards, or a disc."""
 
     def board(width: int, height: int, upright: bool = False) -> np.ndarray:
-        sign = draw_sign(rng, rng.random() < 0.5)[0]
+        sign = draw_sign(rng, rng.random() < 0.5).pixels
         sign = cv2.resize(np.rot90(sign) if upright else sign, (width, height), interpolation=cv2.INTER_AREA)
         alpha = sign[..., 3:] / 255
         ground = (40 if (sign[..., :3] * alpha).mean() > 120 * alpha.mean() else 210) + rng.uniform(

@@ -1,61 +1,31 @@
-"""Draws shop signs that never existed: random words in many fonts, bare or on a board."""
+"""Draws shop signs that never existed: random words in many scripts and fonts, bare or on a board."""
 
-from functools import cache
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-FONT_FOLDERS = {  # under /usr/share/fonts, with whether the family has Cyrillic letters
-    "truetype/dejavu": True,
-    "truetype/liberation": True,
-    "truetype/open-sans": True,
-    "truetype/roboto": True,
-    "truetype/comfortaa": True,
-    "opentype/urw-base35": True,
-    "opentype/ebgaramond": False,
-    "opentype/lobster": False,
-    "opentype/league-spartan": False,
-    "opentype/dancingscript": False,
-}
-SYMBOL_FONTS = ("D050000L", "StandardSymbols", "Math", "Initials")
-ALPHABETS = (("bcdfghklmnnprrssttvwz", "aaeeeiioouy"), ("бвгдклмннпррссттфцш", "ааееииооуыя"))
+from training.scripts import FONT_SIZE, SCRIPTS, any_script
+
 ORNAMENTS = "IIl||!O0XUnT#+:=8H"  # one of these, repeated, is a railing or a frieze
-FONT_SIZE = 40
+LINE_HEIGHT = 1.1 * FONT_SIZE  # as high as the box that PP-OCR draws round a line
 
 
-@cache
-def _fonts() -> list[tuple[list[ImageFont.FreeTypeFont], bool]]:
-    families = []
-    for folder, cyrillic in FONT_FOLDERS.items():
-        files = sorted(Path("/usr/share/fonts", folder).rglob("*.[ot]tf"))
-        if not files:
-            raise FileNotFoundError(f"no fonts in {folder}: install training/apt-packages.txt")
-        usable = [f for f in files if not any(word in f.name for word in SYMBOL_FONTS)]
-        family = ([ImageFont.truetype(str(f), FONT_SIZE) for f in usable], cyrillic)
-        families += [family] * min(len(usable), 5)
-    return families
-
-
-def _words(rng: np.random.Generator, cyrillic: bool, case: float) -> str:
-    alphabet = ALPHABETS[int(cyrillic)]
-    words = [
-        "".join(
-            rng.choice(list(alphabet[(place + start + (rng.random() < 0.2)) % 2]))
-            for place in range(rng.integers(3, 10))
-        )
-        for start in rng.integers(2, size=rng.choice([1, 1, 1, 2, 2, 3]))
-    ]
-    line = " ".join(words)
-    return line.upper() if case < 0.65 else line.title() if case < 0.9 else line
+@dataclass(frozen=True)
+class Sign:
+    pixels: np.ndarray  # BGRA
+    text: np.ndarray  # the share of its width and of its height that the text takes
+    line: float  # the height of a line, as a share of the sign's
 
 
 def _ink(rng: np.random.Generator, ornament: bool) -> np.ndarray:
     """(H, W) coverage in [0, 1] of one to three lines of text, cropped tight."""
-    fonts, has_cyrillic = _fonts()[rng.integers(len(_fonts()))]
-    font, case = fonts[rng.integers(len(fonts))], rng.random()
-    cyrillic = has_cyrillic and rng.random() < 0.15
-    lines = [_words(rng, cyrillic, case) for _ in range(rng.choice([1, 1, 1, 1, 2, 2, 3]))]
+    script = SCRIPTS[0] if ornament else any_script(rng)
+    case = [str.upper, str.title, str.lower][rng.choice(3, p=[0.6, 0.28, 0.12])]
+    lines = [
+        case(" ".join(script.word(rng) for _ in range(rng.choice([1, 1, 1, 1, 2, 2, 3]))))
+        for _ in range(rng.choice([1, 1, 1, 1, 2, 2, 3]))
+    ]
     style = rng.random()
     if ornament:
         lines = [(rng.choice(list(ORNAMENTS)) + " " * (style < 0.3)) * rng.integers(7, 22)] * len(lines)
@@ -63,9 +33,9 @@ def _ink(rng: np.random.Generator, ornament: bool) -> np.ndarray:
         lines = list(lines[0].upper()[:7].strip())  # letters stacked on a blade sign
     elif style < 0.16:
         lines = [" ".join(lines[0][:10])]
-    page = Image.new("L", (1100, 60 * len(lines) + 30))
+    page = Image.new("L", (1100, 70 * len(lines) + 30))
     ImageDraw.Draw(page).multiline_text(
-        (8, 4), "\n".join(lines), 255, font, align="center", stroke_width=int(rng.random() < 0.3)
+        (8, 4), "\n".join(lines), 255, script.font(rng), align="center", stroke_width=int(rng.random() < 0.3)
     )
     return np.asarray(page.crop(page.getbbox()), np.float32) / 255
 
@@ -77,10 +47,7 @@ def _colour(rng: np.random.Generator, light: bool) -> np.ndarray:
     return rng.uniform(5, 70) + 150 * tint * (tint == tint.max()) + 30 * tint
 
 
-def draw_sign(
-    rng: np.random.Generator, wall_is_dark: bool, ornament: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """A BGRA sign, and the share of its width and of its height that the text takes."""
+def draw_sign(rng: np.random.Generator, wall_is_dark: bool, ornament: bool = False) -> Sign:
     ink = _ink(rng, ornament)
     bare = rng.random() < 0.45 or ornament
     light = wall_is_dark if bare else rng.random() < 0.55
@@ -99,4 +66,5 @@ def draw_sign(
         board *= 1 - shadow[..., None]
         colours = board + (_colour(rng, light) - board) * ink[..., None]
         alpha = np.ones_like(ink)
-    return np.dstack([colours, alpha * 255]).astype(np.uint8), tight / ink.shape[::-1]
+    pixels = np.dstack([colours, alpha * 255]).astype(np.uint8)
+    return Sign(pixels, tight / ink.shape[::-1], LINE_HEIGHT / len(ink))
