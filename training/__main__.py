@@ -6,39 +6,44 @@ from pathlib import Path
 import cv2
 import torch
 
+from ctx_priming_ros.io.rules_file import SHIPPED
+from ctx_priming_ros.prior.network import Network
 from training import teachers
 from training.annotate import annotate
-from training.fit import SIZE, Batches, fit
-from training.network import SceneNetwork, export
+from training.fit import SIZE, fit, new_batch
+from training.held_back import write_held_back
+from training.network import INHERITED, SceneNetwork
 from training.photos import training_photos
 from training.pictures import Studio
-from training.rules import make_rules, write_held_back
-from training.slimming import slim
+from training.rules import make_rules
+
+PARENT = SHIPPED / "scene_9e43cc6b25d3.onnx"  # the network of format 1 rules
 
 parser = argparse.ArgumentParser("python -m training", description=__doc__)
-parser.add_argument("data", type=Path, help="the folder that holds facades and open_streets")
+parser.add_argument("data", type=Path, help="the folder that holds facades, open_streets and open_places")
 parser.add_argument("--work", type=Path, default=Path("out/training"), help="for caches and checkpoints")
 parser.add_argument("--out", type=Path, default=Path("config"))
-parser.add_argument("--steps", type=int, nargs=2, default=(18_000, 24_000), help="before and after slimming")
+parser.add_argument("--rounds", type=int, default=420, help="of 256 new pictures, each seen twice")
 parser.add_argument("--seed", type=int, default=0)
 arguments = parser.parse_args()
-work, seed = arguments.work, arguments.seed
-torch.set_num_threads(1)  # a second core makes the pictures
+work, seed, parent = arguments.work, arguments.seed, Network(PARENT.read_bytes())
+torch.set_num_threads(1)
 cv2.setNumThreads(1)
+onnx, held_back = work / "scene.onnx", work / "held_back"
 
-photos = training_photos(arguments.data)
-for teacher in (teachers.describe_patches, teachers.read_words, teachers.find_objects):
-    teacher(photos, work)
-annotations = annotate(photos, work)
+if not onnx.exists():
+    photos = training_photos(arguments.data)
+    teachers.describe_patches(photos, work)
+    teachers.read_words(photos, work)
+    annotations = annotate(photos, work, parent)
+    if not (held_back / "labels.json").exists():
+        write_held_back(annotations, held_back, seed)
 
-torch.manual_seed(seed)
-network = SceneNetwork(pretrained=True)
-studio = Studio([annotation for annotation in annotations if not annotation.photo.held_back], SIZE, seed)
-fit(network, studio, arguments.steps[0], seed, work / "wide.pt")
-studio.varied, batches = True, Batches(studio, seed + 1)
-slim(network, torch.cat([batches[step]["image"] for step in range(8)]).float())
-fit(network, studio, arguments.steps[1], seed + 1, work / "slim.pt")
-export(network, work / "scene.onnx")
+    torch.manual_seed(seed)
+    studio = Studio([annotation for annotation in annotations if not annotation.photo.held_back], SIZE, seed)
+    network, pictures = SceneNetwork(), torch.cat([new_batch(studio)["image"] for _ in range(8)])
+    network.start_from(parent.onnx, pictures.permute(0, 3, 1, 2).float(), INHERITED)
+    fit(network, studio, arguments.rounds, seed, work / "scene.pt")
+    onnx.write_bytes(network.exported())
 
-write_held_back(annotations, work / "held_back", seed)
-make_rules(arguments.data, work / "held_back", work / "scene.onnx", arguments.out, seed)
+make_rules(arguments.data, held_back, onnx, arguments.out, seed)

@@ -1,23 +1,43 @@
-"""Generates labelled pictures: photos seen from new angles, facades set into streets, added signs."""
+"""Generates labelled pictures: photos from new angles, collages, added signs, night and fog."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
 import numpy as np
 
-from training.annotate import UNIT_SQUARE, Annotation, corners_of
+from ctx_priming_ros.prior.network import CELL, GEOMETRY, OBJECTS, cells_to_level
+from training import camera
+from training.annotate import LETTERING, PLANAR, SIGNBOARD, SKY, UNIT_SQUARE, Annotation, corners_of
 from training.blades import blend_in, draw_blade
-from training.camera import footprint, log_uniform, project, random_view, recoloured, spoil, warp
-from training.lettering import draw_sign
-from training.network import DISTILLED, GEOMETRY, OBJECTS
+from training.camera import footprint, log_uniform, project, random_view, recoloured, warp
+from training.lettering import Sign, draw_sign
+from training.network import DISTILLED
+from training.photos import COLLECTIONS
 
 NOMINAL_SIDE = 512  # the longer side of what the network sees on a robot
-SHARES = {"streetscapes": 0.22, "panoramax": 0.36, "roadside": 0.24, "everyday": 0.18}
-SIGNBOARD, LETTERING = OBJECTS.index("signboard"), OBJECTS.index("lettering")
-SKY, PLANAR = GEOMETRY.index("sky"), GEOMETRY.index("planar")
+STREETS = {"streetscapes": 0.3, "panoramax": 0.45, "roadside": 0.25}
+PLACES = {
+    "everyday": 0.24,
+    "varied": 0.26,
+    "warehouses": 0.17,
+    "flat": 0.1,
+    "grocery": 0.13,
+    "flowers": 0.06,
+    "beans": 0.015,
+    "drone": 0.025,
+}
+FAINTEST = 14  # grey levels by which a sign must change a plain wall, or it could not be seen
 THINNEST = 3.5  # pixels; anything thinner is neither positive nor negative
-DRAWN_SIGNS = 4000
+
+
+def _sides(corners: np.ndarray) -> tuple[float, float]:
+    (x0, y0), (x1, y1), _, (x3, y3) = corners.tolist()
+    return abs(complex(x1 - x0, y1 - y0)), abs(complex(x3 - x0, y3 - y0))
+
+
+def _fill(plane: np.ndarray, corners: np.ndarray, value: int) -> None:
+    cv2.fillConvexPoly(plane, np.int32(corners * 8 - 7.5), value, shift=4)
 
 
 @dataclass
@@ -25,45 +45,57 @@ class Picture:
     image: np.ndarray  # (H, W, 3) uint8
     positive: np.ndarray  # (5, H/2, W/2) uint8: 0, or 32 times the weight of the object there
     unknown: np.ndarray  # (5, H/2, W/2) uint8
-    openings: np.ndarray  # (H/8, W/8, 2)
+    height: np.ndarray  # (H/2, W/2) uint8: 0, or the level of the lettering's height
+    guessed: np.ndarray  # (H/8, W/8, 3)
     geometry: np.ndarray  # (H/8, W/8, 5)
-    distilled: np.ndarray  # (H/16, W/16, DISTILLED + 1); the last channel is its weight
+    distilled: np.ndarray  # (H/8, W/8, DISTILLED + 1); the last channel is its weight
 
     def paint(self, channel: int, corners: np.ndarray, known: bool = True) -> None:
-        width = np.linalg.norm(corners[1] - corners[0])
-        height = np.linalg.norm(corners[3] - corners[0])
-        outline = np.int32(np.round((corners / 2 - 0.5) * 16))
+        width, height = _sides(corners)
         if known and min(width, height) >= THINNEST:
-            weight = np.clip(np.sqrt(900 / (width * height)), 1, 3)  # small things count too
-            cv2.fillConvexPoly(self.positive[channel], outline, int(32 * weight), shift=4)
+            weight = min(max(30 / (width * height) ** 0.5, 1), 3)  # small things count too
+            _fill(self.positive[channel], corners, int(32 * weight))
         else:
-            cv2.fillConvexPoly(self.unknown[channel], outline, 1, shift=4)
+            _fill(self.unknown[channel], corners, 1)
+
+    def paint_height(self, corners: np.ndarray, pixels: float) -> None:
+        """Lettering this many pixels high fills these corners."""
+        outward = corners - corners.mean(0)
+        _fill(
+            self.height,
+            corners + 3 * np.sign(outward),
+            max(round(255 * cells_to_level(pixels / CELL)), 1),
+        )
 
     def cover(self, other: "Picture", mask: np.ndarray) -> None:
         """Lay another picture over this one where the (H, W) float32 mask is 1."""
+        x, y, across, down = cv2.boundingRect(np.uint8(mask[4::8, 4::8] > 0))
         self.image = cv2.blendLinear(other.image, self.image, mask, 1 - mask)
-        at2 = mask[::2, ::2] > 0.5
-        at8, at16 = mask[4::8, 4::8, None], mask[8::16, 8::16, None]
-        self.positive = np.where(at2, other.positive, self.positive)
-        self.unknown = np.where(at2, other.unknown, self.unknown)
-        self.openings += at8 * (other.openings - self.openings)
-        self.geometry += at8 * (other.geometry - self.geometry)
-        self.distilled += at16 * (other.distilled - self.distilled)
+        at2, part = mask[::2, ::2] > 0.5, np.s_[y : y + down, x : x + across]
+        for name in ("positive", "unknown", "height"):
+            np.copyto(getattr(self, name), getattr(other, name), where=at2)
+        for name in ("guessed", "geometry", "distilled"):
+            np.copyto(
+                getattr(self, name)[part],
+                getattr(other, name)[part],
+                where=mask[4::8, 4::8, None][part] > 0.5,
+            )
 
 
 class Studio:
     """Makes pictures of one size from a set of annotated photos."""
 
-    def __init__(self, annotations: list[Annotation], size: tuple[int, int], seed: int) -> None:
+    def __init__(
+        self, annotations: list[Annotation], size: tuple[int, int], seed: int, signs: int = 8000
+    ) -> None:
         self.size, self.rng = size, np.random.default_rng(seed)
-        self.varied = False  # zooms further, recolours, and dwells on blade signs, which are rare and hard
         self.collections = {
-            name: [a for a in annotations if a.photo.collection == name] for name in ("facades", *SHARES)
+            name: [a for a in annotations if a.photo.collection == name] for name in COLLECTIONS
         }
         self.pyramids = {a.photo.key: self._pyramid(a.photo.read()) for a in annotations}
         self.real_signs = [s for a in self.collections["facades"] for s in self._cut_signs(a)]
         self.drawn_signs = {
-            dark: [self._shrunk(*draw_sign(self.rng, dark)) for _ in range(DRAWN_SIGNS // 2)]
+            dark: [self._shrunk(draw_sign(self.rng, dark)) for _ in range(signs // 2)]
             for dark in (False, True)
         }
         self.real_blades = [sign for sign in self.real_signs if sign.shape[0] > sign.shape[1]]
@@ -73,9 +105,9 @@ class Studio:
             for box in facade.photo.boxes("logo")
             if np.diff((box[2:] - box[:2]) * self.pyramids[facade.photo.key][0].shape[1::-1]) > 0
         ]
-        self.drawn_blades = [draw_blade(self.rng) for _ in range(DRAWN_SIGNS)]
+        self.drawn_blades = [draw_blade(self.rng) for _ in range(signs // 4)]
         self.ornaments = {
-            dark: [self._shrunk(*draw_sign(self.rng, dark, True))[0] for _ in range(DRAWN_SIGNS // 16)]
+            dark: [self._shrunk(draw_sign(self.rng, dark, True)).pixels for _ in range(signs // 32)]
             for dark in (False, True)
         }
 
@@ -87,9 +119,10 @@ class Studio:
         return smaller if max(image.shape) > 896 else [image, *smaller]
 
     @staticmethod
-    def _shrunk(sign: np.ndarray, text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        factor = min(1.0, 300 / max(sign.shape))
-        return cv2.resize(sign, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA), text
+    def _shrunk(sign: Sign) -> Sign:
+        factor = min(1.0, 360 / max(sign.pixels.shape))
+        size = np.int32(np.multiply(sign.pixels.shape[1::-1], factor)).clip(1)
+        return replace(sign, pixels=cv2.resize(sign.pixels, size, interpolation=cv2.INTER_AREA))
 
     def _cut_signs(self, annotation: Annotation) -> list[np.ndarray]:
         image = self.pyramids[annotation.photo.key][0]
@@ -100,49 +133,74 @@ class Studio:
     def _any(self, items: Any) -> Any:
         return items[self.rng.integers(len(items))]
 
+    def any_of(self, shares: dict[str, float]) -> str:
+        """One of these collections, among those that have photos."""
+        chances = np.array([share * bool(self.collections[name]) for name, share in shares.items()])
+        return str(self.rng.choice(list(shares), p=chances / chances.sum()))
+
     def _shoot(self, annotation: Annotation, view: np.ndarray) -> Picture:
         outline = project(view, UNIT_SQUARE)
         pyramid = self.pyramids[annotation.photo.key]
         area = cv2.contourArea(outline)
         level = next((p for p in pyramid[::-1] if p.shape[0] * p.shape[1] >= area), pyramid[0])
         planes = np.zeros((2, len(OBJECTS), self.size[1] // 2, self.size[0] // 2), np.uint8)
-        inside = footprint(view, self.size)[8::16, 8::16]
         picture = Picture(
             warp(level, view, self.size, 1),
             *planes,
-            warp(annotation.openings, view, self.size, 8),
-            warp(annotation.geometry, view, self.size, 8),
-            np.dstack([warp(annotation.distilled, view, self.size, 16), inside]),
+            np.zeros_like(planes[0, 0]),
+            *(
+                warp(maps, view, self.size, 8)
+                for maps in (annotation.guessed, annotation.geometry, annotation.distilled)
+            ),
         )
         for shape in annotation.shapes:
-            picture.paint(shape.channel, project(view, shape.corners), shape.known)
+            corners = project(view, shape.corners)
+            picture.paint(shape.channel, corners, shape.known)
+            if shape.word:
+                picture.paint_height(corners, min(_sides(corners)))
         return picture
 
     def photo(self, collection: str) -> Picture:
         """One photo that fills the picture, near the scale at which a robot's frame is seen."""
         annotation, site = self._any(self.collections[collection]), None
-        if self.varied and collection == "facades" and self.rng.random() < 0.3:
+        if collection == "facades" and self.rng.random() < 0.3:
             annotation, site = self._any(self.blade_sites)
         shape = np.array(self.pyramids[annotation.photo.key][0].shape[1::-1], float)
-        most = 1.4 if self.varied and self.rng.random() < 0.4 else 1
+        most = self.rng.choice([1, 1.4, 2], p=[0.6, 0.32, 0.08])
         side = min(NOMINAL_SIDE, shape.max()) * log_uniform(self.rng, 0.8 / most, 1.4 * most)
         extent = shape * max(side / shape.max(), *(0.97 * np.divide(self.size, shape)))
         extent[0] *= log_uniform(self.rng, 0.9, 1.15)
-        extent[self.rng.integers(2)] *= log_uniform(self.rng, 1, most)
+        extent[self.rng.integers(2)] *= log_uniform(self.rng, 1, min(most, 1.3))
         shift = self.rng.uniform(-0.5, 0.5, 2) if site is None else 0.5 - site
         centre = np.divide(self.size, 2) + shift * (extent - self.size)
         view = random_view(self.rng, extent, centre, self.rng.normal(0, 0.15))
-        if self.rng.random() < 0.4:  # mirrored lettering is still lettering at this size
-            view = [[-1, 0, self.size[0]], [0, 1, 0], [0, 0, 1]] @ view
         picture = self._shoot(annotation, view)
-        blank = self._blank()
-        blank.distilled[..., -1] = 0
-        picture.cover(blank, 1 - footprint(view, self.size))
+        outside = 1 - footprint(view, self.size)
+        if outside.mean() > 0.005:
+            picture.cover(self._blank(), outside)
         return picture
+
+    def add_things(self, picture: Picture, count: int) -> None:
+        """Paste small cut-outs of other photos: the patches that DINOv2 finds like one that stands out."""
+        for _ in range(count):
+            annotation = self._any(self.collections[self.any_of(PLACES)])
+            features, weights = annotation.distilled[..., :-1], annotation.distilled[..., -1]
+            chances = np.float64(weights.ravel()) ** 3
+            row, column = divmod(self.rng.choice(weights.size, p=chances / chances.sum()), weights.shape[1])
+            near = cv2.blur(features, (3, 3))
+            likeness = features @ near[row, column] / np.square(near[row, column]).sum()
+            likeness[[0, -1]] = likeness[:, [0, -1]] = 0
+            extent = np.array(weights.shape[::-1]) * log_uniform(self.rng, 2.5, 11)
+            offset = extent * (0.5 - (np.array([column, row]) + 0.5) / weights.shape[::-1])
+            view = random_view(self.rng, extent, self.rng.uniform(0.1, 0.9, 2) * self.size + offset, 0, 0.15)
+            mask = np.clip((warp(likeness, view, self.size, 1) - self.rng.uniform(0.35, 0.6)) * 12, 0, 1)
+            thing = self._shoot(annotation, view)
+            thing.geometry = picture.geometry
+            picture.cover(thing, mask)
 
     def street(self) -> Picture:
         """A street photo with distant, slanted facades standing behind its cars and trees."""
-        picture = self.photo(self.rng.choice(list(SHARES), p=[0.3, 0.45, 0.25, 0]))
+        picture = self.photo(self.any_of(STREETS))
         behind = cv2.resize(picture.geometry[..., SKY] + picture.geometry[..., PLANAR], self.size)
         behind = np.clip(6 * behind - 2.5, 0, 1)
         for _ in range(self.rng.integers(1, 3) * max(self.size) // 256):
@@ -165,42 +223,53 @@ class Studio:
         return Picture(
             cv2.resize(np.uint8(colours.clip(0, 255)), self.size),
             *np.zeros((2, len(OBJECTS), height // 2, width // 2), np.uint8),
-            np.zeros((height // 8, width // 8, 2), np.float32),
+            np.zeros((height // 2, width // 2), np.uint8),
+            np.zeros((height // 8, width // 8, 3), np.float32),
             np.zeros((height // 8, width // 8, len(GEOMETRY)), np.float32),
-            np.zeros((height // 16, width // 16, DISTILLED + 1), np.float32),
+            np.zeros((height // 8, width // 8, DISTILLED + 1), np.float32),
         )
 
-    def add_signs(self, picture: Picture, count: int) -> None:
-        """Mount real and drawn signs on walls, with ornaments and plain patches that are no signs."""
-        walls = np.argwhere(picture.geometry[..., PLANAR] > 0.6)
+    def add_signs(self, picture: Picture, count: int, anywhere: bool = False) -> None:
+        """Mount real and drawn signs on walls, with ornaments and plain patches that are no signs.
+
+        With `anywhere`, as indoors, they need no wall, and vary more in size and angle.
+        """
+        walls = np.argwhere(picture.geometry[..., PLANAR] > (-1 if anywhere else 0.6))
         for _ in range(min(count, len(walls) // 25)):
             centre = (self._any(walls)[::-1] + self.rng.random(2)) * 8
             x, y = np.int32(centre)
             wall = picture.image[max(y - 6, 0) : y + 6, max(x - 20, 0) : x + 20]
-            kind, text = self.rng.random(), None
+            kind, drawn = self.rng.random(), None
             dark = bool(wall.mean() < 120)
-            if kind < 0.5:
-                sign, text = self._any(self.drawn_signs[dark])
+            if kind < (0.64 if anywhere else 0.5):
+                drawn = self._any(self.drawn_signs[dark])
+                sign = drawn.pixels
             elif kind < 0.72:
-                sign = self._any(self.real_signs)
-                sign = recoloured(self.rng, sign, invert=0.25) if self.varied else sign
+                sign = recoloured(self.rng, self._any(self.real_signs), invert=0.25)
             elif kind < 0.88:
                 sign = self._any(self.ornaments[dark])
             else:
                 sign = self._plain_patch()
             shape = np.array(sign.shape[1::-1], float)
-            extent = shape * min(log_uniform(self.rng, 7, 36) / shape.min(), 220 / shape.max())
+            scale = min(log_uniform(self.rng, 7, 36) / shape.min(), 220 / shape.max())
+            if drawn and anywhere:
+                line = log_uniform(self.rng, *((20, 80) if self.rng.random() < 0.2 else (7, 24)))
+                scale = min(line / (drawn.line * shape[1]), 380 / shape.max())
+            extent = shape * scale
             slope = np.array([[1, 0, 0], [self.rng.normal(0, 0.13), 1, 0], [0, 0, 1]])
-            view = slope @ random_view(self.rng, extent, np.zeros(2), self.rng.uniform(-1, 1))
+            yaw, wild = self.rng.uniform(-1, 1), 0.15 if anywhere else 0.03
+            view = slope @ random_view(self.rng, extent, np.zeros(2), yaw, wild)
             view = np.array([[1, 0, centre[0]], [0, 1, centre[1]], [0, 0, 1]]) @ view
             if not self._mount(picture, sign, view, extent) or kind >= 0.72:
                 continue
             outline = project(view, UNIT_SQUARE)
             picture.paint(SIGNBOARD, outline)
-            if text is None:
+            if drawn is None:
                 picture.paint(LETTERING, outline, known=False)
             else:
-                picture.paint(LETTERING, project(view, corners_of(np.r_[0.5 - text / 2, 0.5 + text / 2])))
+                text = project(view, corners_of(np.r_[0.5 - drawn.text / 2, 0.5 + drawn.text / 2]))
+                picture.paint(LETTERING, text)
+                picture.paint_height(text, drawn.line * extent[1])
 
     def _add_blade(self, picture: Picture) -> None:
         """Hang a real or a drawn blade sign on a wall. Its label is a loose upright box, as in `facades`."""
@@ -215,7 +284,7 @@ class Studio:
             sign = self._any(self.drawn_blades)
         shape = np.array(sign.shape[1::-1]) * [log_uniform(rng, 0.6, 1.3), 1]
         extent = shape / shape[1] * log_uniform(rng, np.clip(5 * shape[1] / shape[0], 14, 100), 130)
-        view = random_view(rng, extent, np.array([x, y]), 0)
+        view = random_view(rng, extent, np.array([x, y]), 0, wild=0)
         if self._mount(picture, sign[:, :: rng.choice([1, -1])].copy(), view, extent):
             picture.paint(SIGNBOARD, project(view, UNIT_SQUARE))
             picture.paint(LETTERING, project(view, UNIT_SQUARE), known=False)
@@ -237,15 +306,19 @@ class Studio:
         local = np.array([[1, 0, -x0], [0, 1, -y0], [0, 0, 1]]) @ view
         size = int(x1 - x0), int(y1 - y0)
         seen = np.float32(warp(sign, local, size, 1))
-        alpha = seen[..., 3] / 255 * cv2.blur(footprint(local, size), (2, 2))
+        area = cv2.blur(footprint(local, size), (2, 2))
+        alpha = seen[..., 3] / 255 * area
         wall = picture.image[y0:y1, x0:x1]
         light = np.clip((wall.mean() / 130) ** 0.5 * self.rng.uniform(0.7, 1.1), 0.3, 1)
         haze = self.rng.uniform(0, 0.35)
         colours = seen[..., :3] * light * (1 - haze) + wall.mean((0, 1)) * haze
         colours = cv2.GaussianBlur(colours, (3, 3), self.rng.uniform(0.3, 0.7))
-        wall[:] = wall + alpha[..., None] * (colours - wall)
+        mounted = wall + alpha[..., None] * (colours - wall)
+        if np.square(mounted - wall).mean(2).sum() <= (FAINTEST + 0.3 * wall.std()) ** 2 * area.sum():
+            return False
+        wall[:] = mounted
         picture.unknown[3:, half[0], half[1]] = 1
-        picture.distilled[y0 // 16 : y1 // 16 + 1, x0 // 16 : x1 // 16 + 1, -1] = 0
+        picture.distilled[..., -1][footprint(view, self.size)[4::8, 4::8] > 0] = 0
         return True
 
     def _recolour_signs(self, picture: Picture) -> None:
@@ -256,22 +329,36 @@ class Studio:
         other = recoloured(self.rng, picture.image, invert=0 if whole else 0.2)
         picture.image = cv2.blendLinear(other, picture.image, mask, 1 - mask)
 
-    def any_picture(self) -> Picture:
+    def weather(self, picture: Picture) -> None:
+        """Night or fog, now and then, and always a camera's faults."""
         kind = self.rng.random()
-        if kind < 0.38:
-            picture, signs = self.photo("facades"), self.rng.choice([0, 0, 0, 1, 2])
-        elif kind < 0.68:
-            picture, signs = self.street(), self.rng.integers(0, 4)
-        elif kind < 0.99:
-            collection = self.rng.choice(list(SHARES), p=list(SHARES.values()))
-            picture, signs = self.photo(collection), self.rng.integers(0, 5)
+        if kind < 0.08:
+            lit = np.float32(picture.positive[self.rng.random(len(OBJECTS)) < 0.6].any(0))
+            picture.image = camera.at_night(self.rng, picture.image, cv2.blur(lit, (3, 3)))
+        elif kind < 0.15:
+            picture.image = camera.in_fog(self.rng, picture.image)
+        picture.image = camera.spoil(self.rng, picture.image, dim=0 if kind < 0.15 else 0.1)
+
+    def any_picture(self) -> Picture:
+        rng, kind = self.rng, self.rng.random()
+        if kind < 0.33:
+            picture = self.photo("facades")
+            self.add_signs(picture, rng.choice([0, 0, 0, 1, 2]))
+        elif kind < 0.6:
+            picture = self.street() if kind < 0.51 else self.photo(self.any_of(STREETS))
+            self.add_things(picture, rng.choice([0, 0, 0, 1]))
+            self.add_signs(picture, rng.integers(0, 5), anywhere=rng.random() < 0.25)
+        elif kind < 0.98:
+            picture = self.photo(self.any_of(PLACES))
+            self.add_things(picture, rng.choice([0, 0, 1, 2]))
+            self.add_signs(picture, rng.choice([0, 0, 1, 2, 4, 6]), anywhere=True)
         else:
-            picture, signs = self._blank(), 0
-        self.add_signs(picture, signs)
-        if self.varied:
-            for _ in range(self.rng.choice([0, 1, 1, 2] if kind < 0.38 else [0, 0, 1])):
+            picture = self._blank()
+            self.add_signs(picture, rng.choice([0, 2]), anywhere=True)
+        if kind < 0.6:
+            for _ in range(rng.choice([0, 1, 1, 2] if kind < 0.33 else [0, 0, 1])):
                 self._add_blade(picture)
-            if self.rng.random() < 0.35:
+            if rng.random() < 0.3:
                 self._recolour_signs(picture)
-        picture.image = spoil(self.rng, picture.image)
+        self.weather(picture)
         return picture
