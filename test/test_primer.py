@@ -50,10 +50,10 @@ def test_a_scene_with_nothing_in_it_has_no_regions(rules, colour):
     assert len(Primer.load(rules).prime(image).regions()) == 0
 
 
-def test_onnxruntime_gives_the_same_prior(primer, scene):
+def test_onnxruntime_gives_the_same_prior(scene):
     pytest.importorskip("onnxruntime")
     assert Primer.load(backend="onnxruntime").prime(scene[0]).map == pytest.approx(
-        primer.prime(scene[0]).map, abs=0.01
+        Primer.load(backend="opencv").prime(scene[0]).map, abs=0.01
     )
 
 
@@ -108,12 +108,13 @@ def test_misuse_is_explained(primer, call, cause):
 
 def test_running_needs_neither_scikit_learn_nor_ros(tmp_path):
     code = (
-        "import sys, numpy, ctx_priming_ros as c; "
+        "import sys; sys.modules['onnxruntime'] = None; import numpy, ctx_priming_ros as c; "
         "c.Primer.load().prime(numpy.zeros((9, 9, 3), 'u1')).regions();"
-        "print({'sklearn', 'rclpy', 'torch', 'matplotlib', 'onnxruntime'} & set(sys.modules))"
+        "print({'sklearn', 'rclpy', 'torch', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip() == "set()"
 
 
-def test_one_small_network_is_shipped():
-    assert [path.stat().st_size < 3_000_000 for path in SHIPPED.glob("*.onnx")] == [True]
+def test_two_small_networks_are_shipped():
+    """That of the shipped rules, and that of format 1."""
+    assert [path.stat().st_size < 3_000_000 for path in SHIPPED.glob("*.onnx")] == [True, True]
