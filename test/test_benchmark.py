@@ -15,7 +15,7 @@ from ctx_priming_ros.cli.main import main
 from ctx_priming_ros.core.matching import match
 from ctx_priming_ros.evaluation.video import reference, scores
 from ctx_priming_ros.evaluation.video.clip import Clip
-from ctx_priming_ros.evaluation.video.subject import Subject
+from ctx_priming_ros.evaluation.video.subject import Subject, merged
 from ctx_priming_ros.evaluation.video.verdict import verdict
 
 SIZE, FRAMES = (640, 384), 36
@@ -183,6 +183,15 @@ def test_an_object_is_sure_lasting_and_counted_once_as_either_box():
     assert [bool(truth.new[0]) for truth in truths[6:]] == [True] * 5 + [False] * 3
     answers = [van[0], van[1], van[0].replace(classes=np.array(["cow"])), flash]
     assert [bool(truths[6].found(answer)[0]) for answer in answers] == [True, True, False, False]
+
+
+def test_a_full_size_box_is_right_though_a_looser_one_scored_higher():
+    tight, loose = (
+        Detections([[0, 5, 90, 19.1]], [0.8], ["text"]),
+        Detections([[0, 0, 90, 30]], [0.9], ["text"]),
+    )
+    truth = reference.truths([merged([tight, loose])] * 2, [0, 0.1])[0].also_as(tight)
+    assert [truth.found(answer).tolist() for answer in (tight, loose)] == [[True], [True]]
 
 
 def test_average_precision_excuses_ignored_areas_but_not_doubles():

@@ -56,7 +56,10 @@ class Benchmark:
     @cached_property
     def truths(self) -> list[reference.Truth]:
         """Those of the scored frames."""
-        return reference.truths(self.everything, self.times, self.sure)[self.first_scored :]
+        pairs = zip(
+            reference.truths(self.everything, self.times, self.sure), self.ways[0].answers, strict=True
+        )
+        return [truth.also_as(whole) for truth, whole in pairs][self.first_scored :]
 
     @cached_property
     def _label_classes(self) -> dict[str, list[str]]:

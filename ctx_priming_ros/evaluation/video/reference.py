@@ -1,13 +1,13 @@
 """The objects in a video with no labels: what the detector itself finds, given plenty of time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ctx_priming_ros.core.matching import match, overlapping
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.evaluation.video.subject import Subject, leaders, merged
+from ctx_priming_ros.evaluation.video.subject import SAME_OBJECT, Subject, leaders, merged
 
 SCALES = (1 / 2, 1 / 4)  # beside full size: a detector misses objects that are too large, too
 SURE = 0.5
@@ -55,6 +55,13 @@ class Truth:
         """Which of the objects the answer holds."""
         hits = self.owners[partners(self.readings, answer, FOUND_IOU) >= 0]
         return np.isin(np.arange(len(self.objects)), hits)
+
+    def also_as(self, whole: Detections) -> "Truth":
+        """With the full-size boxes that were merged into an object, yet differ too much to count as it."""
+        classes = (self.objects.classes, whole.classes)
+        owners, rows, iou = overlapping(self.objects.boxes_xyxy, whole.boxes_xyxy, SAME_OBJECT, classes)
+        readings = Detections.joined([self.readings, whole[rows[iou < FOUND_IOU]]])
+        return replace(self, readings=readings, owners=np.r_[self.owners, owners[iou < FOUND_IOU]])
 
     def right(self, answer: Detections, sure: float) -> np.ndarray:
         """Which of the answer's sure boxes lie on anything."""
