@@ -139,3 +139,8 @@ def test_rules_that_could_not_be_read_back_are_not_written(tmp_path):
     with pytest.raises(RulesError, match="past the limit"):
         rules_file.save(huge, tmp_path / "r.yaml")
     assert not list(tmp_path.iterdir())
+
+
+def test_geometry_needs_a_network_that_gives_it(tmp_path):
+    with pytest.raises(RulesError, match="geometry"):
+        load(tmp_path, rules_file.locate("logo_geometry").read_text().replace('"sky"', '"x"', 1))

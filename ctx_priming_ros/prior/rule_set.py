@@ -57,7 +57,9 @@ class RuleSet:
         cues = {"texture": len(texture.CHANNELS), "colour": colour.CHANNELS}
         maps = dict.fromkeys([*self.likelihoods, *self.external], 1)
         if self.network:
-            cues |= {"geometry": len(GEOMETRY), "embedding": self.network.embedding}
+            cues["embedding"] = self.network.embedding
+            if set(GEOMETRY) <= set(self.network.likelihoods):
+                cues["geometry"] = len(GEOMETRY)
             maps |= dict.fromkeys(self.network.likelihoods, 1)
         for name, rule in self.likelihoods.items():
             _check(f"likelihoods.{name}", rule, cues)
