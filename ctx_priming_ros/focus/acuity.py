@@ -8,8 +8,8 @@ GUESS_WEIGHT = 8.0
 BEST = 0.97
 CEILINGS = np.array([1, 0.8, 0.6, 0.4])[:, None, None]  # a flickering detector misses at any size
 KEPT = 0.995  # of the evidence, with each answer
-ENLARGING = 0.35
-HARDER = 2.3  # an object that has not been found yet needs this much more size than one that has
+ENLARGING = 0.3  # the power of a zoom above 1
+HARDER = 2.6  # an object that has not been found yet needs this much more size than one that has
 
 
 def box_sizes(boxes_xyxy: np.ndarray) -> np.ndarray:

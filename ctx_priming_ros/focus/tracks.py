@@ -25,7 +25,7 @@ STATE = np.dtype(
     ]
 )
 SURE = 0.6  # the score from which a track counts as a whole object
-SHOWN = 0.25  # the least share of its score at which a track is put out
+SHOWN = 0.2  # the least share of its score at which a track is put out
 HIDDEN, KEPT = 0.12, 0.1  # beliefs: of a track whose pixels have just changed, and the least to be kept
 # Doubt grows with each second, each box length moved, each box length by which its points disagree, and
 # each grey level by which they change.

@@ -97,7 +97,7 @@ class Unseen:
             (low >= regions[:, axis, None, None]) & (high <= regions[:, axis + 2, None, None])
             for axis, (low, high) in enumerate(self._spans)
         )
-        chances = acuity.chance(detail(zooms)[:, None] * self.sizes) / acuity.chance(self.sizes) ** 0.7
+        chances = acuity.chance(detail(zooms)[:, None] * self.sizes) / acuity.chance(self.sizes) ** 0.5
         chances = np.minimum(chances, 0.95).astype(np.float32)
         return np.asarray(1 - (1 - (down * chances[..., None])[..., None] * across[:, :, None]).prod(0))
 
