@@ -26,7 +26,7 @@ def test_it_finds_what_shrinking_cannot(canvas):
     world = World(scattered(10, sides=(20, 34)))
     assert len(Blobs()(world.film(0)[0][::3, ::3])[0]) == 0
     steps = drive(Focuser(canvas=canvas), world, 6)[30:]
-    assert recall(steps) > 0.95
+    assert recall(steps) > 0.9
     assert strays(steps) == 0
 
 

@@ -9,7 +9,7 @@ FIRST, LEAST = 0.125, 0.04  # shares of the frame's pixels
 MODEST = 0.17  # the most that a slow detector is sent, or a piece of the sweep takes
 SMALLEST = 160 * 96  # pixels
 RISE, FALL = 1.5, 0.5  # the most that the logarithm of the share changes in a second
-TOLERANCE = 8.0  # unmet worth for each object that may be missed, at FIRST; it rises with the pixels squared
+TOLERANCE = 4.5  # unmet worth for each object that may be missed, at FIRST; it rises with the pixels squared
 
 
 def canvas_of(size: Size, share: float) -> Size:

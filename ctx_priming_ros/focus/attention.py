@@ -156,6 +156,6 @@ class Attention:
         self.sweep.seen[plan.swept] = plan.stamp
         self.leads.learn(after.found.boxes_xyxy[new & (weights > 0.6)])
         if not settings.canvas:
-            tolerated = (1 - settings.recall) * (weights.sum() + 3) / self._widening
+            tolerated = (1 - settings.recall) * (weights.sum() + 10) / self._widening
             behind = pace.latency > 0 and (self._widening == 1 or pace.step > 0.1)
             self.allowance.adapt(plan.unmet, tolerated, pace.step, behind)

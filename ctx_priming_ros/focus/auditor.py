@@ -48,6 +48,7 @@ class Auditor:
         if plan.stamp - self._start < SETTLING:
             return
         found = misses.late_finds(plan, sightings, attention.unseen, step, plan.stamp - self._start)
+        found += misses.lapses(sightings.tracks.where(~sightings.found_again(0)), settings.carry, step)
         found = [miss._replace(seconds=(1 - CHECKS_SHARE) * miss.seconds) for miss in found]
         if plan.check:
             carried = sightings.tracks.output(settings.carry)

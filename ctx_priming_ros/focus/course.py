@@ -13,8 +13,7 @@ from ctx_priming_ros.focus.flow import Glimpse, change_between, is_cut
 from ctx_priming_ros.focus.pace import Pace
 from ctx_priming_ros.focus.settings import Settings
 from ctx_priming_ros.focus.tracker import Tracker
-
-REMEMBERED = 0.5  # seconds beyond `carry` for which a track keeps its id, and its claim to a look
+from ctx_priming_ros.focus.tracks import REMEMBERED
 
 
 class Course:
@@ -43,7 +42,7 @@ class Course:
             self._start(glimpse, settings)
             return False
         if follows:
-            longest = settings.carry + 2 * self.pace.latency + self.pace.step + REMEMBERED
+            longest = settings.carry + 2 * self.pace.latency + 1.5 * self.pace.step + REMEMBERED
             motion = self.tracker.advance(glimpse, longest)
             if not is_cut(last, glimpse, motion):
                 unseen = self.attention.unseen

@@ -9,8 +9,9 @@ from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.focus.attention import Plan
 from ctx_priming_ros.focus.looks import Look
 from ctx_priming_ros.focus.sightings import Sightings
+from ctx_priming_ros.focus.tracks import REMEMBERED, Tracks
 from ctx_priming_ros.focus.tracks import SURE as WHOLE_OBJECT
-from ctx_priming_ros.focus.unseen import Unseen
+from ctx_priming_ros.focus.unseen import LIFETIME, Unseen
 
 SURE = 0.5  # the score from which a detection counts as an object
 FOUND_IOU = 0.5
@@ -34,9 +35,22 @@ def late_finds(plan: Plan, sightings: Sightings, unseen: Unseen, step: float, lo
         misses.append(Miss(found.classes[row : row + 1].item(), max(waited - step, 0) / 2, False))
     for row in rows[new]:
         waited = min(_waited(plan, unseen, found.boxes_xyxy[row]), longest)
-        weight = min(max(found.scores[row] / WHOLE_OBJECT, 0), 1) ** 2
+        weight = min(max(found.scores[row] / WHOLE_OBJECT, 0), 1) ** 4
         misses.append(Miss(found.classes[row : row + 1].item(), weight * max(waited - step, 0) / 2, True))
     return misses
+
+
+def lapses(tracks: Tracks, carry: float, step: float) -> list[Miss]:
+    """Objects that are out of the output for want of a look. Once forgotten, they stay out for a while."""
+    state = tracks.state
+    overdue = tracks.glimpse.stamp - state["seen"] - carry
+    lapsed = (overdue > 1e-6) & (state["belief"] > 0.8) & (state["score"] >= SURE) & (state["hits"] > 0)
+    lapsed &= (state["doubt"] < 0.7) & (state["looked"] <= state["seen"])
+    seconds = step + LIFETIME * (overdue[lapsed] > REMEMBERED + 1e-6)
+    return [
+        Miss(*miss, True)
+        for miss in zip(tracks.found.classes[lapsed].tolist(), seconds.tolist(), strict=True)
+    ]
 
 
 def checked(plan: Plan, seen: Look, carried: Detections, unseen: Unseen, seconds: float) -> list[Miss]:

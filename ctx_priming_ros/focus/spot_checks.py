@@ -14,7 +14,7 @@ ANYWHERE = 0.3  # the share of the checks that ignore where objects are believed
 LEAST_SIDE = 90  # pixels; a smaller tile cuts most of what it shows
 LARGEST = 0.6  # of the tile's shorter side, for the objects that a zoom is meant for
 ROOM = 4.0  # canvas pixels between an object and the tile's edge, for it to count as shown
-HEAVIEST = 60.0  # the most objects that one may stand for
+HEAVIEST = 30.0  # the most objects that one may stand for
 
 
 def check_tile(canvas: Size) -> Size:

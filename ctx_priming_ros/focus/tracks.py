@@ -31,6 +31,7 @@ HIDDEN, KEPT = 0.12, 0.1  # beliefs: of a track whose pixels have just changed, 
 # each grey level by which they change.
 DOUBT_TIME, DOUBT_MOVE, DOUBT_SCATTER, DOUBT_MISMATCH = 0.1, 0.15, 1.2, 0.03
 NOISE, STARTLING, LOST = 3.0, 10.0, 45.0  # grey levels: nothing, a change at a stroke, and something else
+REMEMBERED = 0.5  # seconds beyond `carry` for which a track keeps its id, and its claim to a look
 EDGE = 3.0  # pixels from the frame's edge, within which a box touches it
 MISSED_NEED, EXPIRING_NEED = 0.3, 0.2  # in objects: of a track that was missed, and at the end of `carry`
 
