@@ -46,7 +46,9 @@ class Layout:
             tile[:] = resized.reshape(tile.shape)
             if not self.fade:
                 continue
-            width, turned = min(int(self.fade * scale), min(size_of(tile)) // 2), tile.swapaxes(0, 1)
+            # A ramp that shrank as much as its tile would be a hard seam again.
+            width = min(int(self.fade * max(scale, math.sqrt(scale))), min(size_of(tile)) // 2)
+            turned = tile.swapaxes(0, 1)
             ramp = (np.arange(1, width + 1, dtype=np.float32) / (width + 1)).reshape(
                 -1, *[1] * (tile.ndim - 1)
             )
