@@ -34,7 +34,18 @@ class Samples:
         return np.concatenate(parts)[np.argsort(order)]
 
 
-def _chances(scene: Scene, label: str, positive: bool) -> np.ndarray:
+def _middles(scene: Scene, label: str) -> np.ndarray:
+    """A bell on the grid for each object: lower for a larger one, and faint at the edge of its box."""
+    x, y = (np.arange(n) + 0.5 for n in scene.grid)
+    bells = np.zeros(scene.grid[::-1])
+    for x0, y0, x1, y1 in scene.truth[label].boxes * np.tile(np.divide(scene.grid, scene.size), 2):
+        width, height = x1 - x0 + 1, y1 - y0 + 1
+        across, down = ((x - (x0 + x1) / 2) / width) ** 2, ((y - (y0 + y1) / 2) / height) ** 2
+        bells = np.maximum(bells, np.outer(np.exp(-8 * down), np.exp(-8 * across)) / np.sqrt(width * height))
+    return bells
+
+
+def _chances(scene: Scene, label: str, positive: bool, middles: bool) -> np.ndarray:
     """How likely each cell is to be drawn. A small object's cells count more than a large one's."""
     truth = scene.truth[label]
     cover = resample(truth.mask, scene.grid)
@@ -43,24 +54,33 @@ def _chances(scene: Scene, label: str, positive: bool) -> np.ndarray:
         return np.asarray((cover < 26) & (ignored < 26), float).ravel()
     # Half covered, or the most covered cell of an object smaller than that.
     inside = (cover >= 128) | ((cover > 0) & (cover >= cv2.dilate(cover, np.ones((3, 3), np.uint8))))
+    if middles:
+        return np.asarray(inside * _middles(scene, label)).ravel()
     _, parts, stats, _ = cv2.connectedComponentsWithStats(inside.astype(np.uint8))
     return np.asarray(inside / np.sqrt(stats[parts, cv2.CC_STAT_AREA].clip(1))).ravel()
 
 
 def draw(
-    scenes: Sequence[Scene], label: str, rng: np.random.Generator, count: int = PAPER_SAMPLES
+    scenes: Sequence[Scene],
+    label: str,
+    rng: np.random.Generator,
+    count: int = PAPER_SAMPLES,
+    middles: bool = False,
 ) -> Samples:
-    """`count` cells of each kind, drawn with replacement."""
+    """`count` cells of each kind, drawn with replacement.
+
+    `middles` favours the middle of each box, whose edges often show background and would blur an appearance.
+    """
     rows = []
     for positive in (True, False):
-        totals = np.array([_chances(scene, label, positive).sum() for scene in scenes])
+        totals = np.array([_chances(scene, label, positive, middles).sum() for scene in scenes])
         if not totals.sum():
             raise DataError(
                 f"{label!r} " + ("is too small to see" if positive else "covers every photo whole")
             )
         for index, drawn in enumerate(rng.multinomial(count, totals / totals.sum())):
             if drawn:
-                chances = _chances(scenes[index], label, positive)
+                chances = _chances(scenes[index], label, positive, middles)
                 cells = rng.choice(len(chances), drawn, p=chances / chances.sum())
                 rows.append(np.column_stack([np.full(drawn, index), cells, np.full(drawn, positive)]))
     scene, cell, positives = rng.permutation(np.concatenate(rows)).T
