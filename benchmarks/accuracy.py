@@ -102,8 +102,10 @@ def ablation(data: Path, out: Path) -> None:
     held_back, default = out.parent / "training/held_back", rules_file.load("logo")
     variants = {
         "The paper's texture chain": rules_file.load("logo_texture"),
-        "Context only": trained(held_back, "logo", sources=["pedestrian", "window", "door", *GEOMETRY]),
-        "Appearance only": trained(held_back, "logo", sources=["signboard", "lettering"], radii=[0]),
+        "Context only": trained(
+            held_back, "logo", default, sources=["pedestrian", "window", "door", *GEOMETRY]
+        ),
+        "Appearance only": trained(held_back, "logo", default, sources=["signboard", "lettering"], radii=[0]),
         "Both (`logo`)": default,
     }
     position = rules_file.load("logo_texture").targets["logo"].position

@@ -59,12 +59,12 @@ def primed(primer: Primer, recall: float, image: np.ndarray) -> Found:
 
 
 def methods() -> dict[tuple[str, str], Callable[[np.ndarray], Found]]:
-    primer, quick = Primer.load(), Primer.load(backend="onnxruntime")
+    primer, plain = Primer.load(), Primer.load(backend="opencv")
     rows = rules_file.load("logo_texture").targets["logo"].position.mean(1, keepdims=True)
     return {
         FULL: detector,
         **{(OURS, f"recall {r}"): partial(primed, primer, r) for r in (0.8, 0.9, 0.95, 0.98)},
-        (f"{OURS}, onnxruntime", "recall 0.95"): partial(primed, quick, 0.95),
+        (f"{OURS}, OpenCV", "recall 0.95"): partial(primed, plain, 0.95),
         **{("Shrunk", f"to {f}"): partial(shrunk, f) for f in (0.25, 0.35, 0.5)},
         **{("Fixed band", f"{s} high"): partial(band, rows, s) for s in (0.1, 0.25)},
         **{("Saliency", f"budget {b}"): partial(salient, b) for b in (0.1, 0.25)},

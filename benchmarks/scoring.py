@@ -22,9 +22,11 @@ from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 AT_95 = 1 + int(np.flatnonzero(figures.RECALLS == 0.95)[0])
 
 
-def trained(data: Path, target: str, **options: Sequence[str]) -> RuleSet:
+def trained(data: Path, target: str, like: RuleSet | None = None, **options: Sequence[str]) -> RuleSet:
+    """`like` lends its network and its grid."""
     dataset = open_data([data], [target], DataOptions(), training=True)
-    return train(dataset, make_plan(dataset, TrainOptions([target], **options))).rules
+    plan = make_plan(dataset, TrainOptions([target], **options))
+    return train(dataset, replace(plan, grid=like.grid, network=like.network) if like else plan).rules
 
 
 def test_scenes(data: Path, rules: RuleSet) -> list[Scene]:

@@ -41,7 +41,7 @@ def rule_stage(data: Path) -> None:
 
 
 def api(data: Path) -> None:
-    setups = [*((name, "opencv") for name in RULES), ("logo", "onnxruntime")]
+    setups = [*((name, "onnxruntime") for name in RULES), ("logo", "opencv")]
     primers = [Primer.load(*setup) for setup in setups]
 
     def rows() -> Iterator[list[str]]:
@@ -55,7 +55,7 @@ def api(data: Path) -> None:
                 ]
                 yield [f"{name} {encoding}", *(f"{time:.1f}" for time in times)]
 
-    table(["ms a frame", *RULES, "logo, onnxruntime"], rows())
+    table(["ms a frame", *RULES, "logo, OpenCV"], rows())
 
 
 def commands(data: Path) -> None:
