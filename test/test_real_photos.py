@@ -1,6 +1,6 @@
 """The shipped rules on the test splits of docs/model.md's sets, where CTX_PRIMING_DATA holds them.
 
-The bounds guard the figures in docs/results.md against getting worse; they are not the goals.
+The bounds are the figures of docs/results/photos.md, less what another OpenCV or processor may change.
 """
 
 import os
@@ -19,10 +19,10 @@ DATA = Path(os.environ.get("CTX_PRIMING_DATA", "no data"))
 @pytest.mark.parametrize(
     ("name", "folder", "auc", "factor", "keep", "area"),
     [
-        ("logo", "facades", 0.975, 3.16, 0.93, 0.18),
-        ("logo", "streets", 0.95, 3.16, 0.85, 0.15),
-        ("logo_texture", "facades", 0.84, 3.16, 0.9, 0.76),
-        ("logo_geometry", "facades", 0.70, 2.16, 0.9, 0.8),
+        ("logo", "facades", 0.978, 3.16, 0.95, 0.14),
+        ("logo", "streets", 0.983, 3.16, 0.97, 0.076),
+        ("logo_texture", "facades", 0.845, 3.16, 0.955, 0.76),
+        ("logo_geometry", "facades", 0.82, 2.16, 0.965, 0.82),
     ],
 )
 def test_the_shipped_rules_hold_their_figures(name, folder, auc, factor, keep, area):
