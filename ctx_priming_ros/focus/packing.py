@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -64,7 +65,7 @@ class Layout:
         return canvas
 
 
-def as_canvas(given: object) -> Size:
+def as_canvas(given: Any) -> Size:
     """A (width, height), from that or from the side of a square."""
     sides = list(given) if hasattr(given, "__iter__") else [given, given]
     least, most = CANVAS_SIDES

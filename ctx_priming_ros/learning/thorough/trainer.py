@@ -101,7 +101,8 @@ def train_thoroughly(
     images = [_decoded(scenes[index].photo) for index in chosen]
     features, extra_features = _features(images, extra, progress)
     taught = [
-        lessons.labelled(scenes[i], *rest, labels) for i, *rest in zip(chosen, images, features, strict=True)
+        lessons.labelled(scenes[i], image, grid, labels)
+        for i, image, grid in zip(chosen, images, features, strict=True)
     ]
     nothing = np.zeros_like(features[0])
     empty = [lessons.labelled(blank, _decoded(blank.photo), nothing, labels) for blank in blanks[1::4]]
