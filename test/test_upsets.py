@@ -4,6 +4,8 @@ from collections import deque
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from world import Blobs, World, drive, hits, recall, scattered, strays
 
 from ctx_priming_ros import Focuser
@@ -109,3 +111,26 @@ def test_a_crowd_that_overflows_the_canvas_gives_true_boxes_and_a_warning():
     assert strays(steps) == 0
     assert 0.05 < recall(steps[-20:]) < 0.8
     assert "canvas is too small" in focuser.warning
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.sampled_from([None, (96, 64)]))
+def test_no_answer_and_no_order_of_calls_breaks_it(seed, canvas):
+    rng, focuser, views, stamp = np.random.default_rng(seed), Focuser(canvas=canvas), [], 0.0
+    world = World(size=(320, 200), pan=rng.choice([0, 60]))
+    for _ in range(40):
+        stamp += rng.choice([0.1, 0.1, 0.1, 0.1, 0.1, 0.001, 0, 3, -0.5])
+        frame = world.film(abs(stamp))[0]
+        outputs = [focuser.track(frame, stamp)] if rng.random() < 0.3 else []
+        views.append(focuser.plan(frame, stamp))
+        count = rng.integers(6)
+        scores = rng.choice([0.3, 0.9, 1, 0, -4, 87, np.nan, np.inf], count)
+        boxes = rng.choice([*range(-20, 140, 7), 1e-9, 1e30, np.nan], (count, 4))
+        view = views[-1] if rng.random() < 0.7 else views[rng.integers(len(views))]
+        outputs += [focuser.resolve(view, (boxes, scores, rng.integers(2, size=count))), focuser.tracks]
+        for found in outputs:
+            assert np.array_equal(found.boxes_xyxy, found.boxes_xyxy.clip(0, world.size * 2))
+            assert np.isfinite(found.scores).all() and (found.ages >= 0).all()
+            assert len(set(found.ids)) == len(found)
+        assert 0 <= focuser.prior.min() <= focuser.prior.max() <= 1
+        assert 0 <= (focuser.audit.recall or 0) <= 1

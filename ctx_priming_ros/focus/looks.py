@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.core.boxes import areas, between
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.core.matching import touching
 from ctx_priming_ros.detections import Detections
@@ -13,6 +13,7 @@ from ctx_priming_ros.focus.packing import Layout
 
 EDGE = 2.5  # canvas pixels. A box that ends this near its tile's edge may go on beyond it
 EDGE_SHARE = 0.01  # and this share of its own length
+THINNEST = 0.01  # camera pixels
 TWICE = 0.45  # the IoU from which boxes on two tiles are one object
 OTHER_CLASS = 0.7  # and where their classes differ
 INWARD = np.array([1, 1, -1, -1])
@@ -54,6 +55,11 @@ class Look:
     def of(layout: Layout, answer: Detections, size: Size) -> "Look":
         found, tiles = to_camera(layout, answer, size)
         boxes = found.boxes_xyxy
+        usable = np.isfinite(found.scores) & (boxes[:, 2:] - boxes[:, :2] >= THINNEST).all(1)
+        if not usable.all():
+            found, tiles = found[usable], tiles[usable]
+        boxes = between(found.boxes_xyxy, 0, np.array(size * 2))  # against rounding
+        found = found.replace(boxes_xyxy=boxes)
         room = (boxes - open_ended(layout.regions, size)[tiles]) * INWARD
         sides = (boxes[:, 2:] - boxes[:, :2])[:, [0, 1, 0, 1]]
         zooms = zooms_of(layout)[tiles]
