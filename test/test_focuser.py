@@ -1,5 +1,8 @@
 """The Focuser on drawn video: what it finds, and what it sends."""
 
+from dataclasses import fields
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +12,7 @@ from world import Blobs, Thing, World, drive, hits, recall, scattered, strays
 from ctx_priming_ros import Detections, Focuser, PrimingError
 from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.focus.looks import zooms_of
+from ctx_priming_ros.focus.settings import Settings
 
 CANVAS = (320, 192)  # an eighth of the frame
 
@@ -181,3 +185,8 @@ def test_any_frame_that_can_be_primed_can_be_focused(shape, canvas):
 def test_misuse_is_explained(call, cause):
     with pytest.raises(PrimingError, match=cause):
         call()
+
+
+def test_the_manual_gives_every_setting_with_its_default():
+    page = (Path(__file__).parents[1] / "docs/video.md").read_text()
+    assert [f.name for f in fields(Settings) if f"| `{f.name}` | `{f.default!r}` |" not in page] == []
