@@ -46,6 +46,10 @@ class Unseen:
         ]
         shape = len(self.sizes), self.grid[1], self.grid[0]
         self.waiting = np.full(shape, LONGEST, np.float32)  # seconds since it was shown closely enough
+        self.unchecked = np.full(
+            shape, np.inf
+        )  # and since it was shown nearly as well as a whole frame would
+        self._whole = np.ones((len(self.sizes), 1, 1))  # what `shown` is for a whole frame
         self.promised: np.ndarray | float = 0.0  # new objects a second, by the priors
         self.odds: np.ndarray | float = 1.0  # the factor that the live rule puts on the rates
         self.widening = 1.0
@@ -63,11 +67,13 @@ class Unseen:
             inside = np.outer((rows >= 0) & (rows < len(rows)), (columns >= 0) & (columns < len(columns)))
             moved = self.waiting.take(rows, 1, mode="clip").take(columns, 2, mode="clip")
             self.waiting = np.where(inside, moved, np.float32(LIFETIME))
+        self.unchecked += seconds
         self.waiting = np.minimum(self.waiting + seconds * np.minimum(STILL + change / CHANGE, 1), LONGEST)
 
     def forget(self) -> None:
         """The view has changed at a stroke. What was learned of it still counts for a little."""
         self.waiting[:], self._beside[:], self._counts[:], self.odds = LONGEST, 0, 0, 1.0
+        self.unchecked[:] = np.inf
         self._arrivals, self._seconds = self._arrivals * (0.3 / self._seconds), 1.0
 
     def learn(self, boxes: np.ndarray, weights: np.ndarray, new: np.ndarray, seconds: float) -> None:
@@ -97,13 +103,15 @@ class Unseen:
             (low >= regions[:, axis, None, None]) & (high <= regions[:, axis + 2, None, None])
             for axis, (low, high) in enumerate(self._spans)
         )
-        chances = acuity.chance(detail(zooms)[:, None] * self.sizes) / acuity.chance(self.sizes) ** 0.5
+        self._whole = np.sqrt(acuity.chance(self.sizes))[:, None, None]
+        chances = acuity.chance(detail(zooms)[:, None] * self.sizes) / self._whole.ravel()
         chances = np.minimum(chances, 0.95).astype(np.float32)
         return np.asarray(1 - (1 - (down * chances[..., None])[..., None] * across[:, :, None]).prod(0))
 
     def looked(self, shown: np.ndarray, seconds_ago: float) -> None:
         cleared = shown * np.maximum(self.waiting - seconds_ago, 0)
         self.waiting -= cleared
+        self.unchecked[shown >= 0.6 * self._whole] = seconds_ago
         self._counts[1] += cleared * self._usual()
 
     def take_counts(self) -> np.ndarray:
