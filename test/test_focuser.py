@@ -190,3 +190,15 @@ def test_misuse_is_explained(call, cause):
 def test_the_manual_gives_every_setting_with_its_default():
     page = (Path(__file__).parents[1] / "docs/video.md").read_text()
     assert [f.name for f in fields(Settings) if f"| `{f.name}` | `{f.default!r}` |" not in page] == []
+
+
+def test_a_loose_box_from_a_coarse_tile_does_not_replace_a_good_one():
+    def detector(image):
+        boxes, scores, classes = Blobs(3)(image)
+        boxes = boxes.reshape(-1, 4)
+        small = boxes[:, 2] - boxes[:, 0] < 18
+        sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+        return boxes + small[:, None] * sides * [-0.4, -0.4, 0.4, 0.4], np.where(small, 0.6, scores), classes
+
+    steps = drive(Focuser(canvas=CANVAS), World(scattered(4, sides=(36, 44))), 6, detector=detector)
+    assert recall(steps[30:]) > 0.92

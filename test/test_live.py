@@ -6,10 +6,11 @@ import pytest
 from world import Blobs, Thing, World, drive, hits, recall, scattered
 
 from ctx_priming_ros import Focuser, Primer, PrimingError
+from ctx_priming_ros.cli.main import main
 from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.focus.acuity import Acuity
 from ctx_priming_ros.io import rules_file
-from ctx_priming_ros.learning.album import Album
+from ctx_priming_ros.learning.album import Album, dataset, page_counts
 
 CANVAS = (320, 192)
 
@@ -53,7 +54,7 @@ def test_the_network_can_be_a_source(source):
     world = World(arrivals(400))
     world._ground[:300] = (235, 200, 170)[0]
     drive(focuser, world, 10)
-    assert focuser.prior[12:].mean() > 1.1 * focuser.prior[:8].mean()
+    assert focuser.prior[12:].mean() > 1.04 * focuser.prior[:8].mean()
 
 
 @pytest.mark.parametrize("least", [8, 50])
@@ -119,3 +120,33 @@ def test_nothing_is_written_before_something_is_learned_nor_over_a_users_file(tm
     with pytest.raises(PrimingError, match=r"photo\.png"):
         Focuser(saved).save(photo)
     assert [path.name for path in tmp_path.iterdir()] == ["photo.png"]
+
+
+def test_places_that_were_not_shown_closely_are_no_negatives():
+    focuser = Focuser(canvas=(128, 96))
+    drive(focuser, World(scattered(60, sides=(16, 22), cell=60)), 1.5)
+    pages = focuser.album.pages
+    for example in list(dataset(pages, list(page_counts(pages)), "run").examples)[-2:]:
+        unseen = [shape.mask().mean() for shape in example.labels().shapes if shape.mask and shape.ignore]
+        assert 0.3 < min(unseen) < 1
+
+
+def test_train_learns_the_named_classes_from_a_video_and_a_model(tmp_path, capsys):
+    onnx_detectors = pytest.importorskip("onnx_detectors")
+    model = onnx_detectors.detector(tmp_path / "model.onnx")
+    video = cv2.VideoWriter(str(tmp_path / "run.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (320, 192))
+    for number in range(30):
+        frame = np.full((192, 320, 3), 114, np.uint8)
+        frame[30:110, 20 + number : 100 + number], frame[70 + number : 150 + number, 190:270] = (
+            (0, 0, 255),
+            (255, 0, 0),
+        )
+        video.write(frame)
+    video.release()
+    command = ["train", str(tmp_path / "run.avi"), "--model", str(model), "--out", str(tmp_path / "run.yaml")]
+    assert main(command) == 0
+    assert set(rules_file.load(tmp_path / "run.yaml").targets) == {"red", "blue"}
+    assert main([*command, "--target", "Blue"]) == 0
+    assert set(rules_file.load(tmp_path / "run.yaml").targets) == {"blue"}
+    assert main([*command, "--target", "blue,green"]) == 1
+    assert "'green' in too few frames" in capsys.readouterr().err

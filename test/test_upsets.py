@@ -134,3 +134,28 @@ def test_no_answer_and_no_order_of_calls_breaks_it(seed, canvas):
             assert len(set(found.ids)) == len(found)
         assert 0 <= focuser.prior.min() <= focuser.prior.max() <= 1
         assert 0 <= (focuser.audit.recall or 0) <= 1
+
+
+def test_a_burst_of_stamps_does_not_throw_the_boxes():
+    world, focuser = World(inner(0), pan=80), Focuser(canvas=CANVAS)
+    before = drive(focuser, world, 2)[-1][1]
+    for time, stamp in [(2.0, 1.901), (2.1, 2.1), (2.2, 2.2)]:
+        frame, boxes, names = world.film(time)
+        found = focuser.track(frame, stamp)
+    assert hits(found, boxes, names, 0.7).sum() == len(before) > 3
+
+
+def test_a_slow_detector_is_not_sent_ever_more():
+    """It takes a second for a frame's pixels, and is offered a view whenever it is free."""
+    world, focuser = World(scattered(90, sides=(16, 26), size=(1900, 540), cell=60), pan=100), Focuser()
+    shares, view, ready = [], None, 0.0
+    for index in range(80):
+        frame = world.film(index / 10)[0]
+        focuser.track(frame, index / 10)
+        if index / 10 >= ready:
+            if view:
+                focuser.resolve(view, Blobs()(view.image))
+            view = focuser.plan(frame, index / 10)
+            shares.append(view.image.size / frame.size)
+            ready = index / 10 + shares[-1]
+    assert max(shares) < 0.4
