@@ -118,7 +118,8 @@ def train_thoroughly(
             primer = Primer(RuleSet(plan.grid, {}, {}, network=network))
             unseen = blanks if half is None else [scenes[index] for index in np.flatnonzero(halves == half)]
             for scene in unseen:
-                scene.maps |= primer.likelihoods(_decoded(scene.photo), names)
+                frame = Frame(scene.size, Frame.of(_decoded(scene.photo)).bgr)  # its own size sets its grid
+                scene.maps |= primer.likelihoods(frame, names)
 
     targets = {
         name: replace(step, offered=[source for source in step.offered if source not in parent.likelihoods])
