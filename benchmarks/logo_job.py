@@ -58,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", type=Path, nargs="+", help="videos at 10 Hz")
     parser.add_argument("--out", type=Path, default=Path("out/benchmarks"))
-    parser.add_argument("--shares", type=float, nargs="+", default=(0, 1 / 12), help="canvases; 0 for none")
+    parser.add_argument("--shares", type=float, nargs="+", default=(0, 0.09), help="canvases; 0 for none")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
