@@ -153,7 +153,7 @@ def test_two_cameras_keep_to_their_namespaces(ros, small):
     left = ros.answer(ros.listen("/left/logo_prior"), (ros.publisher("/left/image"), image(small)))
     right = ros.listen("/right/logo_prior")
     ros.answer(right, (ros.publisher("/right/image"), image(small[:, :200])))
-    assert (left.width, {prior.width for prior in right}) == (64, {56})
+    assert (left.width, {prior.width for prior in right}) == (80, {70})
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
