@@ -4,14 +4,18 @@ import argparse
 import itertools
 import os
 import tempfile
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
+import rclpy
 from harness import BEST_EFFORT, Ros, header, image
+from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from sensor_msgs.msg import Image
 from stage import VISION, Detector
 
@@ -58,6 +62,27 @@ def messages(video: Path, rate: int) -> Iterator[Image]:
         yield message
 
 
+def watch(ros: Ros) -> dict[str, list[float]]:
+    """When each topic's messages arrive. A camera that falls behind would starve a watcher on its thread."""
+    node, executor = (
+        rclpy.create_node("watcher", context=ros.context),
+        SingleThreadedExecutor(context=ros.context),
+    )
+    arrivals = defaultdict(list)
+    for topic, kind in WATCHED.items():
+        node.create_subscription(
+            kind, topic, lambda _, t=topic: arrivals[t].append(time.monotonic()), 10, raw=True
+        )
+    executor.add_node(node)
+
+    def spin() -> None:
+        with suppress(ExternalShutdownException):
+            executor.spin()
+
+    threading.Thread(target=spin).start()
+    return arrivals
+
+
 def soak(ros: Ros, video: Path, model: Path, minutes: float, rate: int, saved: Path) -> None:
     # Two graphs run throughout, so that their memory can be watched. The third is killed in turns.
     steady = ros.launch(without=(), detector="focus")
@@ -67,9 +92,7 @@ def soak(ros: Ros, video: Path, model: Path, minutes: float, rate: int, saved: P
     live = ros.launch(without=(), namespace="live", image="/image", model=model, save=saved)
     steady |= {f"live/{name}": node for name, node in live.items()}
     victims = list(ros.launch(namespace="killed", image="/image", rules="logo_texture").values())
-    detector, arrivals, memory = Detector(ros, seconds=0.2), defaultdict(list), defaultdict(list)
-    for topic, kind in WATCHED.items():
-        ros.node.create_subscription(kind, topic, lambda _, t=topic: arrivals[t].append(time.monotonic()), 10)
+    detector, arrivals, memory = Detector(ros, seconds=0.2), watch(ros), defaultdict(list)
     camera, frames = ros.publisher("image", qos=2), messages(video, rate)
     ros.until(lambda: len(arrivals) == len(WATCHED), lambda: camera.publish(next(frames)), 1 / rate)
 
@@ -90,12 +113,13 @@ def soak(ros: Ros, video: Path, model: Path, minutes: float, rate: int, saved: P
                 memory[name].append(megabytes(node.process.pid))
 
     end = time.monotonic()
+    times = {topic: list(arrivals[topic]) for topic in WATCHED}
     statuses = [node.stop() for node in [*steady.values(), *victims]]
     print(f"{(end - start) / 60:.0f} minutes, {kills} kills; nodes that failed: {sum(map(bool, statuses))}")
     print(f"Rules saved at the end, for: {', '.join(rules_file.load(saved).targets)}")
     table(
         ["Topic", "Messages", "Longest gap (s)"],
-        ([t, len(arrivals[t]), f"{np.diff([*arrivals[t], end]).max():.1f}"] for t in WATCHED),
+        ([t, len(times[t]), f"{np.diff([*times[t], end]).max():.1f}"] for t in WATCHED),
     )
     table(
         ["Peak RSS, PSS (MB)", *(f"Quarter {n}" for n in (1, 2, 3, 4))],
