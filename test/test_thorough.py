@@ -4,6 +4,7 @@ import importlib.util
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from synthetic import put, toy_photos, write_yolo
@@ -19,7 +20,9 @@ needs_extra = pytest.mark.skipif(
 
 @needs_extra
 def test_the_tuned_network_finds_its_targets_and_runs_without_torch(tmp_path, capsys):
-    write_yolo(tmp_path / "data", toy_photos(10))
+    # At these sizes, the copy that the network sees rounds to another grid than the photo does.
+    sizes = zip(toy_photos(10), [(321, 248), (323, 245)] * 5, strict=True)
+    write_yolo(tmp_path / "data", [(cv2.resize(image, size), boxes) for (image, boxes), size in sizes])
     for number, (image, _) in enumerate(toy_photos(3, seed=3)):
         put(tmp_path / f"more/{number}.png", image)
     rules, options = tmp_path / "r.yaml", ["--thorough", "--steps", 100, "--unlabelled", tmp_path / "more"]
