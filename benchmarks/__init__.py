@@ -1,4 +1,4 @@
-"""The measurements behind docs/results.md. Run each as `python -m benchmarks.NAME --help`."""
+"""The measurements behind docs/results/. Run each as `python -m benchmarks.NAME --help`."""
 
 import sys
 from pathlib import Path
