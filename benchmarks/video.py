@@ -130,7 +130,8 @@ def main() -> None:
     )
 
     for (caption, mark), row in means.items():
-        series.setdefault(caption, []).append({**row, "mark": mark})
+        # A late point lies straight below the one at once, which is marked.
+        series.setdefault(caption, []).append({**row, "mark": "" if caption.endswith("late") else mark})
     recall_against_time(series).savefig(arguments.out / "video_recall_time.png", dpi=110, bbox_inches="tight")
     (arguments.out / "video.json").write_text(
         json.dumps({n: list(r.values()) for n, r in clips.items()}, indent=1)
