@@ -52,7 +52,10 @@ class Album:
         boxes = Detections(found.boxes_xyxy, found.scores, found.classes, size=found.size)
         self._last, self.pages = (
             now,
-            [*self.pages, Page(picture, boxes, unseen.sizes, unseen.unchecked > LATELY)],
+            [
+                *self.pages,
+                Page(picture, boxes, unseen.sizes, np.minimum(unseen.unchecked, unseen.waiting) > LATELY),
+            ],
         )
         if len(self.pages) > self.capacity:
             self.pages, self._gap = self.pages[::2], 2 * self._gap
