@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.core.grid import resample, size_of
 from ctx_priming_ros.focus.leads import Lead
 from ctx_priming_ros.focus.settings import Settings
 from ctx_priming_ros.focus.smoothing import Smoother
@@ -16,6 +17,9 @@ from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.rule_set import RuleSet
 
 PERIOD, DOUBTED_PERIOD = 0.3, 2.0  # seconds between two runs of rules that are trusted, and that are not
+PLENTY = 60  # objects behind a rule. One that stands on fewer counts less beside it
+WEIGHTY = 0.2  # and below this share, its regions get no tiles of their own
+UNUSUAL = 0.2  # what a prior counts for where its target never was in training
 
 
 class Guide:
@@ -55,10 +59,21 @@ class Guide:
         else:
             return None
         wanted = [rules.target_name(settings.target)] if settings.target else list(priors)
-        return [self._lead(name, priors[name], now, settings) for name in wanted if name in priors]
+        counts = {
+            name: min(priors[name].target.calibration.objects + 1, PLENTY)
+            for name in wanted
+            if name in priors
+        }
+        return [
+            self._lead(name, priors[name], count / max(counts.values()), now, settings)
+            for name, count in counts.items()
+        ]
 
-    def _lead(self, name: str, prior: Prior, now: float, settings: Settings) -> Lead:
+    def _lead(self, name: str, prior: Prior, weight: float, now: float, settings: Settings) -> Lead:
         values = self._smoothers[name].update(prior.map, now, settings.smoothing)
         prior = Prior(values, prior.size, prior.target, prior.likelihoods)
         regions = prior.regions(settings.recall, settings.budget)
-        return Lead(values, prior.sizes, regions, prior.zooms(regions, settings.thickness))
+        usual = resample(prior.target.position, size_of(values))
+        promise = weight * values**2 * (UNUSUAL + np.sqrt(usual / (usual.max() + 1e-6)))
+        regions = regions if weight >= WEIGHTY else regions[:0]
+        return Lead(promise, prior.sizes, regions, prior.zooms(regions, settings.thickness))

@@ -12,7 +12,7 @@ from ctx_priming_ros.focus.canvas import Piece, area, tile_size
 from ctx_priming_ros.focus.unseen import Unseen
 
 LEARNING = 0.03  # how far one object moves the trust
-PROMISED = 1.0  # new objects a second that a fully trusted prior stands for, in a tenth of the view
+PROMISED = 0.5  # new objects a second that a fully trusted prior stands for, in a tenth of the view
 STALE = 0.25  # seconds of waiting after which a region is shown again
 LED = 0.7  # the most of a fixed canvas that the regions take
 COMPACT = 1 / 3, 1 / 6  # the most that one takes: of a fixed canvas, and of the budget
@@ -22,7 +22,7 @@ COMPACT = 1 / 3, 1 / 6  # the most that one takes: of a fixed canvas, and of the
 class Lead:
     """One target's prior."""
 
-    map: np.ndarray
+    map: np.ndarray  # how much it promises at each place, from 0 to about 1
     sizes: np.ndarray | None  # the size to expect at each place
     regions: np.ndarray
     zooms: np.ndarray
@@ -86,5 +86,5 @@ def _rates(leads: Sequence[Lead], bands: np.ndarray, grid: Size) -> np.ndarray:
         if lead.sizes is not None:
             octaves = np.log2(resample(lead.sizes, grid).clip(bands[0], bands[-1]) / bands[:, None, None])
             shares = np.exp(-0.5 * octaves**2)
-        total += resample(lead.map**2, grid) * shares / shares.sum(0)
+        total += resample(lead.map, grid) * shares / shares.sum(0)
     return total * np.float32(PROMISED / max(total.sum(), 0.1 * grid[0] * grid[1]))
