@@ -25,7 +25,8 @@ from ctx_priming_ros.focus.windows import Wants, Windows, chances_in
 MOST_TRACKS = 64  # the neediest, from which the windows are chosen
 CHECKED = 0.025  # the share of the pixels that spot checks take
 RAREST_CHECK = 10  # looks
-MOST_CURIOUS = 3.0
+MOST_CURIOUS = 3.0  # of the audit's widening, for places where nothing is predicted
+LED_THRIFT = 8.0  # how much more may go unmet beside trusted rules, whose regions have tiles of their own
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,5 +158,6 @@ class Attention:
         self.leads.learn(after.found.boxes_xyxy[new & (weights > 0.6)])
         if not settings.canvas:
             tolerated = (1 - settings.recall) * (weights.sum() + 10) / self._widening
+            tolerated *= 1 + LED_THRIFT * self.leads.strength
             behind = pace.latency > 0 and (self._widening == 1 or pace.step > 0.1)
             self.allowance.adapt(plan.unmet, tolerated, pace.step, behind)

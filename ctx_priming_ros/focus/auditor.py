@@ -16,12 +16,13 @@ CHECKS_SHARE = 0.3
 WIDEST, WIDEST_FREE = 3.0, 300.0  # with a canvas that is fixed, and with one that can grow
 WIDER, NARROWER = 0.8, -1.0  # the change of its logarithm in a second
 RECENT = 3.0  # seconds: the memory of the estimate that it follows
+GROSS = 0.25
 WARN_AFTER = 2.0  # seconds of falling short
 MOST_NAMED = 3  # classes in a warning
 
 
-def _falls_short(estimate: Estimate | None, settings: Settings) -> bool:
-    return estimate is not None and estimate.interval[1] < settings.recall
+def _falls_short(estimate: Estimate | None, settings: Settings, by: float = 0.0) -> bool:
+    return estimate is not None and estimate.interval[1] < settings.recall - by
 
 
 class Auditor:
@@ -30,7 +31,7 @@ class Auditor:
         self.widening = 1.0  # the factor on the search for what nothing predicts
         self._curable = Audit(RECENT)  # counts only the misses that more pixels would have prevented
         self._start = self._checked = self._missed = now
-        self._short = 0.0
+        self._short, self._widened = 0.0, False
 
     def examine(
         self,
@@ -62,11 +63,15 @@ class Auditor:
         if any(miss.unseen and miss.seconds for miss in found):
             self._missed = plan.stamp
         still_missing = plan.stamp - self._missed < RECENT / 2
+        # Rules are given to find their targets, not all that a detector finds: only a gross shortfall counts.
+        if attention.leads.strength > 0.1 and not _falls_short(self._curable.overall, settings, GROSS):
+            widest = WIDEST
         rate = WIDER if still_missing and _falls_short(self._curable.overall, settings) else NARROWER
         self.widening = min(max(self.widening * math.exp(rate * step), 1), widest)
+        self._widened = rate > 0 and self.widening < widest
 
     def warning(self, settings: Settings, can_grow: bool) -> str:
-        growing = can_grow and self.widening < WIDEST_FREE and _falls_short(self._curable.overall, settings)
+        growing = can_grow and self._widened
         if self._short < WARN_AFTER or growing or not _falls_short(self.audit.overall, settings):
             return ""
         short = [(name, each) for name, each in self.audit.classes.items() if _falls_short(each, settings)]
@@ -74,7 +79,7 @@ class Auditor:
         if settings.canvas:
             cure = "The canvas is too small for the scene: enlarge it, or lower `recall`"
         elif can_grow:
-            cure = "More pixels do not help: use a quicker or steadier detector, or lower `recall`"
+            cure = "Give it a large fixed canvas, or a quicker detector, or lower `recall`"
         else:
             cure = "Raise `budget`, or lower `recall`"
         missing = f", missing {names}" if names else ""

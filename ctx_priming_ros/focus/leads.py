@@ -40,8 +40,13 @@ class Leads:
         return 0.0 if self._rates is None else self.trust * self._rates
 
     @property
+    def strength(self) -> float:
+        """The trust, or 0 where there are no priors."""
+        return 0.0 if self._rates is None else self.trust
+
+    @property
     def rule_out_everything(self) -> bool:
-        return self._rates is not None and self.trust > 0.5 and not len(self.regions)
+        return self.strength > 0.5 and not len(self.regions)
 
     def take(self, leads: Sequence[Lead], unseen: Unseen) -> None:
         self._rates = _rates(leads, unseen.sizes, unseen.grid) if leads else None
