@@ -29,7 +29,7 @@ def image_libraries() -> list[str]:
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Tells a robot's detector where to look, by learned contextual rules.",
     license="Apache-2.0",
     python_requires=">=3.10",
