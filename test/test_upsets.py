@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from world import Blobs, World, drive, hits, recall, scattered, strays
+from world import Blobs, Thing, World, drive, hits, recall, scattered, strays
 
 from ctx_priming_ros import Focuser
 
@@ -159,3 +159,17 @@ def test_a_slow_detector_is_not_sent_ever_more():
             shares.append(view.image.size / frame.size)
             ready = index / 10 + shares[-1]
     assert max(shares) < 0.4
+
+
+def test_a_word_that_a_tile_cuts_between_letters_gives_no_fragment():
+    """Its box ends well short of the tile's edge, so that nothing but the track shows it to be a part."""
+
+    def detector(image):
+        boxes, scores, classes = Blobs()(image)
+        return boxes.reshape(-1, 4) + np.array([6, 0, -6, 0]), scores, classes
+
+    words = [Thing((40 + 230 * (n % 4), 60 + 110 * (n // 4), 170, 30)) for n in range(16)]
+    steps = drive(Focuser(canvas=CANVAS), World(words), 6, detector=detector)[30:]
+    widths = np.concatenate([found.boxes_xyxy[:, 2] - found.boxes_xyxy[:, 0] for _, found, _, _ in steps])
+    assert len(widths) > 400 and (widths < 120).mean() < 0.01
+    assert max(len(found) for _, found, _, _ in steps) <= len(words)

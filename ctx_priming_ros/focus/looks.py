@@ -49,6 +49,7 @@ class Look:
     found: Detections
     tiles: np.ndarray  # (N,) the tile on which each object was found
     zooms: np.ndarray  # (N,) that tile's
+    reach: np.ndarray  # (N, 4) and its region, open-ended
     cut: np.ndarray  # (N, 4) which sides of its box end at that tile's edge
 
     @staticmethod
@@ -60,16 +61,24 @@ class Look:
             found, tiles = found[usable], tiles[usable]
         boxes = between(found.boxes_xyxy, 0, np.array(size * 2))  # against rounding
         found = found.replace(boxes_xyxy=boxes)
-        room = (boxes - open_ended(layout.regions, size)[tiles]) * INWARD
+        reach = open_ended(layout.regions, size)[tiles]
+        room = (boxes - reach) * INWARD
         sides = (boxes[:, 2:] - boxes[:, :2])[:, [0, 1, 0, 1]]
         zooms = zooms_of(layout)[tiles]
-        return Look(size, found, tiles, zooms, room < EDGE / zooms[:, None] + EDGE_SHARE * sides)
+        return Look(size, found, tiles, zooms, reach, room < EDGE / zooms[:, None] + EDGE_SHARE * sides)
 
     def where(self, kept: np.ndarray) -> "Look":
         return (
             self
             if kept.all()
-            else Look(self.size, self.found[kept], self.tiles[kept], self.zooms[kept], self.cut[kept])
+            else Look(
+                self.size,
+                self.found[kept],
+                self.tiles[kept],
+                self.zooms[kept],
+                self.reach[kept],
+                self.cut[kept],
+            )
         )
 
     def merged(self) -> "Look":

@@ -1,7 +1,7 @@
 """Sightings: a look's objects paired with the tracks, and the tracks that follow from them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ SAME_CLASS = 0.25  # the least IoU of a box with its track
 DOUBLE = 0.55  # a missed track with this IoU with a fresh box of its class is on the same object
 # A box is vague if it is less sure than its track, from a coarser tile, and at odds with a steady track.
 COARSER, AT_ODDS, STEADY = 0.7, 0.6, 0.4
+BEYOND = 0.15  # of a track's length
 SMOOTHING = 0.5  # the newest score's weight
 MOST_BELIEF = 0.9  # before a miss is weighed
 HINT_DOUBT = 0.5
@@ -36,10 +37,14 @@ class Sightings:
         fresh, boxes = look.found.boxes_xyxy, tracks.found.boxes_xyxy
         rows, columns, shared = touching(fresh, boxes)
         # A box that its tile cut is compared with the part of the track that was on that tile.
-        limits = np.where(look.cut, fresh, -np.inf * INWARD)[rows]
+        # So is one whose steady track goes on well beyond the tile, since a word is cut between letters.
+        state, sides = tracks.state[columns], (boxes[:, 2:] - boxes[:, :2])[columns][:, [0, 1, 0, 1]]
+        steady = (state["hits"] > 0) & (state["doubt"] < STEADY)
+        beyond = ((look.reach[rows] - boxes[columns]) * INWARD > BEYOND * sides) & steady[:, None]
+        limits = np.where(look.cut[rows] | beyond, fresh[rows], -np.inf * INWARD)
         visible = np.maximum(boxes[columns] * INWARD, limits * INWARD) * INWARD
         iou = shared / (areas(fresh)[rows] + areas(visible) - shared)
-        same, state = alike(look.found.classes[rows], tracks.found.classes[columns]), tracks.state[columns]
+        same = alike(look.found.classes[rows], tracks.found.classes[columns])
         allowed = (iou >= np.where(same, SAME_CLASS, OTHER_CLASS)) | (
             same & concentric(fresh[rows], boxes[columns])
         )
@@ -50,7 +55,9 @@ class Sightings:
         vague, paired, overlaps = np.zeros(len(fresh), bool), partners[rows] == columns, np.zeros(len(fresh))
         overlaps[rows[paired]] = iou[paired]
         vague[rows[paired & worse & (iou < AT_ODDS) & (state["doubt"] < STEADY)]] = True
-        return Sightings(tracks, look, partners, overlaps, vague)
+        cut = look.cut.copy()
+        cut[rows[paired]] |= beyond[paired]
+        return Sightings(tracks, replace(look, cut=cut), partners, overlaps, vague)
 
     def found_again(self, least_score: float) -> np.ndarray:
         """Which tracks have a good box that scores this much."""
@@ -115,5 +122,9 @@ class Sightings:
 def _doubles(carried: Detections, fresh: Detections) -> np.ndarray:
     """The indices of the carried boxes that lie on the object of a fresh one."""
     rows, columns, shared = touching(carried.boxes_xyxy, fresh.boxes_xyxy)
-    iou = shared / (areas(carried.boxes_xyxy)[rows] + areas(fresh.boxes_xyxy)[columns] - shared)
-    return np.asarray(rows[(iou >= DOUBLE) & alike(carried.classes[rows], fresh.classes[columns])])
+    old, new = carried.boxes_xyxy[rows], fresh.boxes_xyxy[columns]
+    iou = shared / (areas(old) + areas(new) - shared)
+    # A slice of the fresh box, as long as it one way, is what an earlier tile left of the object.
+    as_long = ((old[:, 2:] - old[:, :2]) > 0.85 * (new[:, 2:] - new[:, :2])).any(1)
+    double = (iou >= DOUBLE) | (as_long & (shared > 0.85 * areas(old)))
+    return np.asarray(rows[double & alike(carried.classes[rows], fresh.classes[columns])])
