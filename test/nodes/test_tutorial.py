@@ -36,7 +36,13 @@ def test_the_tutorials_commands_lead_from_a_bag_to_a_running_node(ros, tmp_path,
         (ros.publisher("/camera/image_raw"), image(pixels)),
         ros.listen("regions", Detection2DArray),
     )
-    ros.until(
-        lambda: regions and all(d.bbox.size_x < 160 for d in regions[-1].detections), lambda: ros.send(camera)
-    )
-    assert kept(np.array(boxes["valve"]), messages.read(regions[-1]).boxes_xyxy).all()
+
+    def shows_the_valves_closely(message):
+        tiles = messages.read(message).boxes_xyxy
+        return kept(np.array(boxes["valve"]), tiles[tiles[:, 2] - tiles[:, 0] < 100]).all()
+
+    # A region is shown only when it is due, so not in every frame.
+    ros.until(lambda: any(map(shows_the_valves_closely, regions)), lambda: ros.send(camera))
+    assert {item.results[0].hypothesis.class_id for message in regions for item in message.detections} == {
+        "valve"
+    }
