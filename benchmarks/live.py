@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import pickle
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,14 +64,19 @@ class Lab:
         self.clips = {path.stem: path for path in sorted(clips.glob("*.mp4"))}
         self.subject, self.out, self.seeds = Subject(load_model(model, NAMES, CLASSES)), out, range(seeds)
 
+    def sideways(self, image: np.ndarray) -> Detections:
+        """The detector for a turned camera. As it is, it finds next to nothing on its side."""
+        found = self.subject.detector(np.ascontiguousarray(np.rot90(image, -1)))
+        x0, y0, x1, y1 = found.boxes_xyxy.T
+        return found.replace(boxes_xyxy=np.column_stack([y0, len(image) - x1, y1, len(image) - x0]))
+
     def truths(self, film: Film) -> list[reference.Truth]:
         detector = self.subject.detector
         key = hashlib.sha256(detector.path.read_bytes() + film.path.read_bytes() + repr(film).encode())
         store = self.out / f"reference_{key.hexdigest()[:12]}.pickle"
         if not store.exists():
-            store.write_bytes(
-                pickle.dumps([reference.everything(self.subject, i, detector(i)) for i in film])
-            )
+            subject = Subject(self.sideways) if film.turned else self.subject
+            store.write_bytes(pickle.dumps([reference.everything(subject, i, subject(i)) for i in film]))
         frames = pickle.loads(store.read_bytes())
         return reference.truths(frames, np.arange(len(frames)) / RATE)
 
@@ -80,14 +85,15 @@ class Lab:
     ) -> Focuser:
         return Focuser(rules, canvas_for(next(iter(film)).shape[1::-1], share), **settings)
 
-    def play(self, focusers: Sequence[Focuser], frames: Iterable[np.ndarray]) -> list[Run]:
+    def play(self, focusers: Sequence[Focuser], *films: Film) -> list[Run]:
         runs, index = [Run([], [], [], 0) for _ in focusers], 0
-        for index, image in enumerate(frames):
+        for index, (film, image) in enumerate((part, image) for part in films for image in part):
+            detector = self.sideways if film.turned else self.subject.detector
             for focuser, run in zip(focusers, runs, strict=True):
                 start = time.thread_time()
                 view = focuser.plan(image, index / RATE)
                 run.own_ms += time.thread_time() - start
-                answer, start = self.subject.detector(view.image), time.thread_time()
+                answer, start = detector(view.image), time.thread_time()
                 run.answers.append(focuser.resolve(view, answer))
                 run.own_ms += time.thread_time() - start
                 run.claims.append(focuser.audit.recall)
@@ -170,9 +176,7 @@ def shocks(lab: Lab) -> None:
     rows = []
     for name, (rules, earlier, film) in cases.items():
         truths = lab.truths(film)[50:]
-        shocked = lab.play(
-            [lab.focuser(film, rules, seed=s) for s in lab.seeds], itertools.chain(earlier, film)
-        )
+        shocked = lab.play([lab.focuser(film, rules, seed=s) for s in lab.seeds], earlier, film)
         fresh = lab.play([lab.focuser(film, seed=seed) for seed in lab.seeds], film)
         recalls = [
             np.mean([figures(truths, run.answers[-50:])[0] for run in runs]) for runs in (shocked, fresh)
