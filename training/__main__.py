@@ -14,8 +14,8 @@ from training.fit import SIZE, fit, new_batch
 from training.held_back import write_held_back
 from training.network import INHERITED, SceneNetwork
 from training.photos import training_photos
-from training.pictures import Studio
 from training.rules import make_rules
+from training.studio import Studio
 
 PARENT = SHIPPED / "scene_9e43cc6b25d3.onnx"  # the network of format 1 rules
 
@@ -23,7 +23,7 @@ parser = argparse.ArgumentParser("python -m training", description=__doc__)
 parser.add_argument("data", type=Path, help="the folder that holds facades, open_streets and open_places")
 parser.add_argument("--work", type=Path, default=Path("out/training"), help="for caches and checkpoints")
 parser.add_argument("--out", type=Path, default=Path("config"))
-parser.add_argument("--rounds", type=int, default=420, help="of 256 new pictures, each seen twice")
+parser.add_argument("--rounds", type=int, default=1280, help="of 256 new pictures, each seen twice")
 parser.add_argument("--seed", type=int, default=0)
 arguments = parser.parse_args()
 work, seed, parent = arguments.work, arguments.seed, Network(PARENT.read_bytes())

@@ -1,5 +1,7 @@
 """What a camera does to a plane: its perspective, colours and faults."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -26,6 +28,10 @@ def footprint(view: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def any_one(rng: np.random.Generator, items: Any) -> Any:
+    return items[rng.integers(len(items))]
 
 
 def random_roll(rng: np.random.Generator, wild: float) -> float:
@@ -62,7 +68,7 @@ def at_night(rng: np.random.Generator, image: np.ndarray, lit: np.ndarray) -> np
     size = image.shape[1::-1]
     pools = cv2.resize(np.float32(rng.random((5, 5)) ** 4), lit.shape[::-1])
     light = np.maximum(
-        pools * rng.uniform(0.2, 1) + log_uniform(rng, 0.08, 0.35), lit * rng.uniform(0.5, 1.5)
+        pools * rng.uniform(0.2, 1) + log_uniform(rng, 0.14, 0.45), lit * rng.uniform(0.5, 1.5)
     )
     image = cv2.multiply(
         image, cv2.resize(np.float32(light[..., None] * rng.uniform(0.6, 1, 3)), size), dtype=0
@@ -84,7 +90,7 @@ def in_fog(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
 
 def _shaken(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     angle = rng.normal(0, 0.7)
-    step = np.int32(np.round(rng.uniform(1, 2.9) * np.array([np.cos(angle), np.sin(angle)])))
+    step = np.int32(np.round(rng.uniform(1, 3.9) * np.array([np.cos(angle), np.sin(angle)])))
     streak = cv2.line(np.zeros((7, 7), np.float32), (3 - step).tolist(), (3 + step).tolist(), 1)
     return cv2.filter2D(image, -1, streak / streak.sum())
 
@@ -94,18 +100,18 @@ def spoil(rng: np.random.Generator, image: np.ndarray, dim: float) -> np.ndarray
 
     `dim` is the chance of far too little light.
     """
-    gain = log_uniform(rng, 0.12, 0.6) if rng.random() < dim else log_uniform(rng, 0.75, 1.3)
+    gain = log_uniform(rng, 0.16, 0.6) if rng.random() < dim else log_uniform(rng, 0.75, 1.3)
     curve = (np.arange(256)[:, None] / 255) ** log_uniform(rng, 0.7, 1.45)
     curve = 255 * gain * curve * rng.normal(1, 0.05, 3) + rng.uniform(-12, 18) * gain
     colour = 0 if rng.random() < 0.12 else rng.uniform(0.55, 1.4)
     image = cv2.transform(image, colour * np.eye(3) + (1 - colour) * np.array([0.114, 0.587, 0.299]))
     image = cv2.LUT(image, np.uint8(curve.clip(0, 255))[None])
     focus = rng.random()
-    if focus < 0.18:
-        image = cv2.GaussianBlur(image, (0, 0), log_uniform(rng, 0.5, 1.5))
-    elif focus < 0.25:
+    if focus < 0.22:
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.8))
+    elif focus < 0.3:
         image = _shaken(rng, image)
-    elif focus < 0.5:  # consumer cameras sharpen
+    elif focus < 0.52:  # consumer cameras sharpen
         amount = rng.uniform(0.3, 1.5)
         image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (3, 3), 0), -amount, 0)
     if rng.random() < 0.2:

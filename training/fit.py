@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch.nn import functional
+from torch.utils.data import default_collate
 from tqdm import tqdm
 
+from ctx_priming_ros.learning.thorough.optimiser import Optimiser
 from training.annotate import GUESSED
 from training.network import SceneNetwork
-from training.pictures import Studio
+from training.picture import Picture
+from training.studio import Studio
 
 SIZE = (288, 256)
 BATCH = 16
@@ -24,29 +28,38 @@ GEOMETRY_WEIGHT, HEIGHT_WEIGHT, DISTILLED_WEIGHT = 0.2, 1.0, 1.2
 Batch = dict[str, torch.Tensor]
 
 
-def new_batch(studio: Studio) -> Batch:
-    """Pictures and their targets, each as (N, rows, columns, C)."""
-    pictures = [vars(studio.any_picture()) for _ in range(BATCH)]
-    batch = {name: torch.from_numpy(np.stack([p[name] for p in pictures])) for name in pictures[0]}
-    weight, unknown, guessed = batch.pop("positive"), batch.pop("unknown"), batch.pop("guessed")
-    positive = functional.avg_pool2d(weight / 32, 4).permute(0, 2, 3, 1)
-    negative = functional.avg_pool2d(((weight | unknown) == 0).float(), 4).permute(0, 2, 3, 1)
-    positive[..., GUESSED] += negative[..., GUESSED] * guessed
-    negative[..., GUESSED] *= 1 - guessed
-    distilled = batch.pop("distilled")
-    return batch | {
+def _on_cells(planes: np.ndarray) -> np.ndarray:
+    """(C, H/2, W/2) uint8 planes, averaged to (H/8, W/8, C)."""
+    pooled = cv2.resize(np.vstack(planes), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return np.float32(np.dstack(np.vsplit(pooled, len(planes))))
+
+
+def _targets(picture: Picture) -> dict[str, torch.Tensor]:
+    positive = _on_cells(picture.positive) / 32
+    negative = _on_cells(np.uint8((picture.positive | picture.unknown) == 0) * 255) / 255
+    positive[..., GUESSED] += negative[..., GUESSED] * picture.guessed
+    negative[..., GUESSED] *= 1 - picture.guessed
+    arrays = {
+        "image": picture.image,
         "positive": positive,
         "negative": negative,
-        "height": batch["height"][:, 2::4, 2::4, None] / 255,
-        "distilled": distilled[..., :-1].bfloat16(),
-        "weight": distilled[..., -1:].clone(),
+        "geometry": picture.geometry,
+        "height": np.float32(picture.height[2::4, 2::4, None]) / 255,
+        "weight": picture.distilled[..., -1:].copy(),
     }
+    distilled = torch.from_numpy(picture.distilled)[..., :-1].bfloat16()
+    return {name: torch.from_numpy(array) for name, array in arrays.items()} | {"distilled": distilled}
+
+
+def new_batch(studio: Studio) -> Batch:
+    """Pictures and their targets, each as (N, rows, columns, C)."""
+    return default_collate([_targets(studio.any_picture()) for _ in range(BATCH)])
 
 
 def _batches(studio: Studio, seed: int, first: int, last: int) -> Iterator[Batch]:
     """The batches of these rounds. They depend on the seed and the round alone."""
     for number in range(first, last):
-        studio.rng = np.random.default_rng([seed, number])
+        studio.reseed(seed, number)
         fresh = [new_batch(studio) for _ in range(ROUND)]
         yield from fresh
         for place in studio.rng.permutation(ROUND):
@@ -69,24 +82,26 @@ def losses(outputs: tuple[torch.Tensor, ...], batch: Batch) -> torch.Tensor:
 
 
 def fit(network: SceneNetwork, studio: Studio, rounds: int, seed: int, checkpoint: Path) -> None:
-    optimiser, done = network.optimiser(), 0
+    optimiser, done = Optimiser(network), 0
     if checkpoint.exists():
         state = torch.load(checkpoint)
         network.load_state_dict(state["network"])
-        optimiser.load_state_dict(state["optimiser"])
+        for part, saved in zip(optimiser.parts, state["optimiser"], strict=True):
+            part.load_state_dict(saved)
         done = state["step"]
     steps, batches = 2 * ROUND * rounds, _batches(studio, seed, done // (2 * ROUND), rounds)
     progress, recent = tqdm(batches, "Training", steps, initial=done, mininterval=20), torch.zeros(8)
     for step, batch in enumerate(progress, done):
+        if step >= STEM_SHARE * steps:
+            network.freeze_stem()
         with torch.autocast("cpu", torch.bfloat16):
             outputs = network.guesses(batch["image"].permute(0, 3, 1, 2).bfloat16())
         parts = losses(outputs, batch)
-        optimiser.zero_grad()
-        parts.sum().backward()
-        network.learn(optimiser, RATE * min((step + 1) / 200, 1, (1 - step / steps) / COOLING))
+        optimiser.step(parts.sum(), RATE * min((step + 1) / 200, 1, (1 - step / steps) / COOLING))
         recent += 0.01 * (parts.detach() - recent)
         progress.set_postfix_str(" ".join(f"{part:.3f}" for part in recent), refresh=False)
         if (step + 1) % (2 * ROUND) == 0:
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}
+            saved = [part.state_dict() for part in optimiser.parts]
+            state = {"network": network.state_dict(), "optimiser": saved, "step": step + 1}
             torch.save(state, checkpoint.with_suffix(".partial"))
             checkpoint.with_suffix(".partial").replace(checkpoint)

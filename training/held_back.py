@@ -11,7 +11,8 @@ import numpy as np
 from examples.ppocr import TextDetector
 from training.annotate import LETTERING, SIGNBOARD, Annotation
 from training.photos import COLLECTIONS
-from training.pictures import NOMINAL_SIDE, PLACES, STREETS, Picture, Studio
+from training.picture import Picture
+from training.studio import NOMINAL_SIDE, PLACES, STREETS, Studio
 
 GENERATED = 60  # pictures of streets, and as many of other places
 LEAST_HEIGHT = 0.014  # of a word that counts, as a share of the photo's longer side
@@ -78,11 +79,11 @@ def write_held_back(annotations: list[Annotation], folder: Path, seed: int) -> N
             kind = "streets" if COLLECTIONS[photo.collection].street else "places"
             add(f"{kind}_{number % 4}/{photo.key}.png", image, _real_signs(annotation, size))
 
-    studio = Studio(held, (NOMINAL_SIDE, 384), seed, signs=600)
+    studio = Studio(held, (NOMINAL_SIDE, 416), seed, signs=600)
     for number in range(2 * GENERATED):
         indoors = number >= GENERATED
         picture = studio.photo(studio.any_of(PLACES if indoors else STREETS))
-        studio.add_signs(picture, 6 if indoors else 4, anywhere=indoors)
+        studio.signs.add(picture, 6 if indoors else 4, anywhere=indoors)
         studio.weather(picture)
         add(f"drawn_{number % 8}/{number}.png", picture.image, _drawn_signs(picture))
     labels = {"images": images, "annotations": entries, "categories": [{"id": 1, "name": "logo"}]}

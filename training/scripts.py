@@ -8,15 +8,20 @@ import numpy as np
 from PIL import ImageFont
 
 FONT_SIZE = 40
-SYMBOL_FONTS = ("D050000L", "StandardSymbols", "Math", "Initials")
+UNUSABLE = ("D050000L", "StandardSymbols", "Math", "Initials", "Hair", "Thin")
 EUROPEAN = ("truetype/dejavu/*", "truetype/liberation/*", "truetype/open-sans/*", "truetype/roboto/**/*")
+EUROPEAN += ("opentype/play/*", "opentype/jura/*", "truetype/manrope/*", "opentype/roboto/slab/*")
+CYRILLIC = (*EUROPEAN, "truetype/paratype/*", "truetype/vollkorn/*", "truetype/lato/*")
 LATIN = (
-    *EUROPEAN,
-    "truetype/comfortaa/*",
-    *(f"opentype/{name}/*" for name in ("urw-base35", "ebgaramond", "lobster", "league-spartan")),
-    "opentype/dancingscript/*",
+    *CYRILLIC,
+    *(f"truetype/{name}/*" for name in ("comfortaa", "quicksand", "leckerli-one")),
+    *(f"opentype/{name}/*" for name in ("urw-base35", "ebgaramond", "league-spartan", "bebas-neue", "cabin")),
+    *(
+        f"opentype/{name}/*"
+        for name in ("lobster", "dancingscript", "kaushanscript", "dosis", "yanone-kaffeesatz")
+    ),
 )
-CHINESE = ("truetype/wqy/*", "truetype/arphic/*")
+CHINESE = ("truetype/wqy/*", "truetype/arphic/*", "truetype/smiley-sans/*")
 
 
 def _span(first: int, last: int) -> str:
@@ -48,17 +53,23 @@ class Script:
 
 
 SCRIPTS = (
-    Script(0.54, LATIN, ("bcdfghklmnnprrssttvwz", "aaeeeiioouy")),
+    Script(0.53, LATIN, ("bcdfghklmnnprrssttvwz", "aaeeeiioouy")),
     Script(0.04, LATIN, ("0123456789", "00599-.%$"), (2, 7)),
-    Script(0.08, EUROPEAN, ("бвгдклмннпррссттфцш", "ааееииооуыя")),
+    Script(0.11, CYRILLIC, ("бвгдклмннпррссттфцш", "ааееииооуыя")),
     Script(0.01, EUROPEAN, ("βγδθκλμνξπρστφχψ", "αεηιουω")),
-    Script(0.19, CHINESE, (_common("gb2312", 0xB0, 0xD6),), (2, 7)),
+    Script(0.17, CHINESE, (_common("gb2312", 0xB0, 0xD6),), (2, 7)),
     Script(0.03, CHINESE, (_span(0x3042, 0x3093), _span(0x30A2, 0x30F3)), (2, 7)),
     Script(0.03, ("truetype/nanum/Nanum*",), (_common("euc_kr", 0xB0, 0xC8),), (2, 6)),
     Script(0.03, ("truetype/noto/Noto*Arabic-*",), (_span(0x627, 0x63A), _span(0x641, 0x64A)), (3, 8)),
     Script(0.02, ("truetype/noto/Noto*Devanagari-*",), (_span(0x915, 0x928), _span(0x92A, 0x939))),
     Script(0.02, ("truetype/noto/Noto*Thai-*",), (_span(0xE01, 0xE2E),), (3, 10)),
     Script(0.01, ("truetype/noto/Noto*Hebrew-*",), (_span(0x5D0, 0x5EA),), (3, 8)),
+)
+ICONS = Script(
+    0,
+    ("opentype/font-awesome/*",),
+    (_span(0xF000, 0xF00E) + _span(0xF0E0, 0xF0EE) + _span(0xF1A0, 0xF1AE),),
+    (1, 2),
 )
 
 
@@ -67,7 +78,7 @@ def _family(pattern: str) -> list[ImageFont.FreeTypeFont]:
     files = sorted(Path("/usr/share/fonts").glob(f"{pattern}.[ot]t[fc]"))
     if not files:
         raise FileNotFoundError(f"no fonts match {pattern}: install training/apt-packages.txt")
-    usable = [file for file in files if not any(word in file.name for word in SYMBOL_FONTS)]
+    usable = [file for file in files if not any(word in file.name for word in UNUSABLE)]
     return [ImageFont.truetype(str(file), FONT_SIZE) for file in usable]
 
 
