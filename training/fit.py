@@ -19,9 +19,10 @@ from training.studio import Studio
 SIZE = (288, 256)
 BATCH = 16
 ROUND = 16  # batches of new pictures, which are then seen once more: mirrored, and in other company
-RATE = 1.5e-3
-COOLING = 0.75  # the last share of the steps, in which the rate falls to 0
-OBJECT_WEIGHTS = torch.tensor([4.5, 3.5, 0.8, 0.4, 0.4])  # in the order of OBJECTS
+RATE = 1.8e-3
+STEM_SHARE = 0.12  # the first share of the steps, in which the stem learns too
+COOLING = 0.85  # the last share of the steps, in which the rate falls to 0
+OBJECT_WEIGHTS = torch.tensor([4.5, 5.0, 0.8, 0.4, 0.4])  # in the order of OBJECTS
 POSITIVE_WEIGHTS = torch.tensor([2.0, 3.0, 3.0, 1.5, 3.0])
 GEOMETRY_WEIGHT, HEIGHT_WEIGHT, DISTILLED_WEIGHT = 0.2, 1.0, 1.2
 

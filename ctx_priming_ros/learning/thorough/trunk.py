@@ -1,7 +1,8 @@
 """The scene network without its heads, and its way from and to an ONNX file that OpenCV 4.5.4 can run.
 
-It is MobileNetV3-small "minimal", slimmed, with a small decoder. Only 1x1 and depthwise 3x3 convolutions
-with ReLU are used: OpenCV 4.6 runs a depthwise 5x5 or a dilated one 10 to 20 times slower.
+It is MobileNetV3-small "minimal", at other widths, with a small decoder. Only 1x1 and depthwise 3x3
+convolutions with ReLU are used: OpenCV 4.6 runs a depthwise 5x5 or a dilated one 10 to 20 times slower.
+Inner widths are multiples of 16, since onnxruntime takes a slow path for some others.
 """
 
 import copy
@@ -30,15 +31,18 @@ class Unit(nn.Module):
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         conv = self.conv
-        if conv.weight.requires_grad and self.training and conv.stride == (2, 2):
+        if self.training and conv.groups > 1 and conv.stride == (2, 2):
             # PyTorch's CPU gradient of a depthwise convolution is far quicker for stride 1.
             dense = functional.conv2d(maps, conv.weight, conv.bias, padding=1, groups=conv.groups)
             return self.norm(dense[:, :, ::2, ::2].contiguous(memory_format=torch.channels_last))
         return self.norm(conv(maps))
 
     @torch.no_grad()
-    def unfold(self, maps: torch.Tensor) -> None:
-        """Add the batch norm, so that the answer to these inputs stays as it is."""
+    def unfold(self, maps: torch.Tensor, kept: int) -> None:
+        """Add the batch norm, so that the first `kept` channels answer these inputs as they did.
+
+        Further channels are new, and are given the usual strength.
+        """
         conv, answer = self.conv, self.conv(maps)
         gain = WEIGHT_SIZE / conv.weight.flatten(1).square().mean(1).sqrt().clip(1e-8)
         mean, variance = answer.mean((0, 2, 3)), answer.var((0, 2, 3))
@@ -46,6 +50,7 @@ class Unit(nn.Module):
         norm.running_mean, norm.running_var = (mean - conv.bias) * gain, variance * gain**2
         norm.weight.copy_((norm.running_var + norm.eps).sqrt() / gain)
         norm.bias.copy_(mean)
+        norm.weight[kept:], norm.bias[kept:] = norm.weight[:kept].median(), 0
         conv.weight *= gain[:, None, None, None]
         conv.bias, self.norm = None, norm.eval()
 
@@ -76,25 +81,37 @@ def doubled(maps: torch.Tensor) -> torch.Tensor:
     return functional.interpolate(maps, scale_factor=2.0, mode="nearest")
 
 
+@torch.no_grad()
+def _inherit(layer: nn.Conv2d, weight: torch.Tensor, bias: torch.Tensor | None = None) -> int:
+    """Make the layer's first outputs those of a parent's layer, and say how many they are."""
+    outputs, inputs = weight.shape[:2]
+    layer.weight[:outputs] = 0
+    layer.weight[:outputs, :inputs] = weight
+    if bias is not None:
+        layer.bias[:outputs] = bias
+    return int(outputs)
+
+
 class Trunk(nn.Module):
     """(N, 3, H, W) BGR in [0, 255] in; H and W are multiples of 32. Layers are in the order of running."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(
-            nn.Conv2d(3, 12, 3, 2, 1), nn.ReLU(True), nn.Conv2d(12, 12, 3, 2, 1, groups=12), nn.ReLU(True)
-        )
-        self.to8 = nn.Sequential(Block(12, 42, 24, 2), Block(24, 54, 24))
-        widths = [(40, 162, 40), (40, 162, 40), (40, 90, 48), (48, 108, 48)]
-        self.to16 = nn.Sequential(Block(24, 66, 40, 2), *(Block(*width) for width in widths))
-        self.to32 = nn.Sequential(Block(48, 288, 96, 2), Block(96, 352, 96), Block(96, 352, 96))
+        self.stem = nn.Sequential(Unit(3, 16, 3, 2), nn.ReLU(True), Unit(16, 16, 3, 2, 16), nn.ReLU(True))
+        self.to8 = nn.Sequential(Block(16, 48, 32, 2), Block(32, 80, 32))
+        widths = [(40, 176, 40), (40, 176, 40), (40, 144, 48), (48, 176, 48)]
+        self.to16 = nn.Sequential(Block(32, 96, 40, 2), *(Block(*width) for width in widths))
+        self.to32 = nn.Sequential(Block(48, 288, 96, 2), Block(96, 480, 96), Block(96, 480, 96))
         for block in list(self.to32)[1:]:  # OpenCV 4.6's fast depthwise path needs 18 columns; these have 16
             block[0].conv.padding, block[2].conv.padding = (0, 1), (1, 0)
         self.from32, self.beside16 = Unit(96, COARSE), Unit(48, COARSE)
         self.mix16 = nn.ModuleList(separable(COARSE) for _ in range(2))
-        self.from16, self.beside8 = Unit(COARSE, FINE), Unit(24, FINE)
+        self.from16, self.beside8 = Unit(COARSE, FINE), Unit(32, FINE)
         self.mix8 = nn.ModuleList(separable(FINE) for _ in range(2))
-        self.stem.requires_grad_(False)  # general already, and the dearest to train
+
+    def freeze_stem(self) -> None:
+        """The first two layers are the dearest to train, and the first to be general."""
+        self.stem.requires_grad_(False).eval()
 
     def features(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         at8 = self.to8(self.stem(pixels))
@@ -119,39 +136,27 @@ class Trunk(nn.Module):
     def start_from(self, parent: bytes, images: torch.Tensor, heads: int = 0) -> None:
         """Take the weights of an exported network, and of so many of its heads, and get ready to train.
 
-        The batch norms are set by these pictures.
+        Its layers may be narrower than these. The batch norms are set by these pictures.
         """
         graph = onnx.load_from_string(parent).graph
         weights = {w.name: torch.tensor(onnx.numpy_helper.to_array(w)) for w in graph.initializer}
         layers = [layer for layer in self.modules() if isinstance(layer, nn.Conv2d)]
         count = layers.index(self.mix8[-1][-1].conv) + 1 + heads
-        units = [unit for unit in self.eval().modules() if isinstance(unit, Unit)]
-        hooks = [unit.register_forward_pre_hook(lambda unit, given: unit.unfold(given[0])) for unit in units]
+        nodes = [node for node in graph.node if node.op_type == "Conv"]
+        kept = {
+            layer: _inherit(layer, *(weights[name] for name in node.input[1:]))
+            for layer, node in zip(layers[:count], nodes, strict=False)
+        }
+        hooks = [
+            unit.register_forward_pre_hook(lambda unit, given: unit.unfold(given[0], kept[unit.conv]))
+            for unit in self.eval().modules()
+            if isinstance(unit, Unit)
+        ]
         with torch.no_grad():
-            for layer, node in zip(
-                layers[:count], (n for n in graph.node if n.op_type == "Conv"), strict=False
-            ):
-                for name, parameter in zip(node.input[1:], layer.parameters(), strict=True):
-                    parameter.copy_(weights[name])
             self.features(images)
         for hook in hooks:
             hook.remove()
         self.to(memory_format=torch.channels_last).train()
-
-    def optimiser(self) -> torch.optim.Optimizer:
-        learning = [p for p in self.parameters() if p.requires_grad]
-        groups = [
-            {"params": [p for p in learning if p.ndim > 1], "weight_decay": 0.03},
-            {"params": [p for p in learning if p.ndim == 1], "weight_decay": 0.0},
-        ]
-        return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
-
-    def learn(self, optimiser: torch.optim.Optimizer, rate: float) -> None:
-        """One step down the gradients."""
-        for group in optimiser.param_groups:
-            group["lr"] = rate
-        nn.utils.clip_grad_norm_(self.parameters(), 3.0)
-        optimiser.step()
 
     def exported(self) -> bytes:
         network, file = copy.deepcopy(self).to(memory_format=torch.contiguous_format).eval(), io.BytesIO()

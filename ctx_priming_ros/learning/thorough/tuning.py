@@ -8,11 +8,12 @@ from torch import nn
 from torch.nn import functional
 
 from ctx_priming_ros.learning.thorough.crops import Lesson, crops
+from ctx_priming_ros.learning.thorough.optimiser import Optimiser
 from ctx_priming_ros.learning.thorough.teacher import quick_type
 from ctx_priming_ros.learning.thorough.trunk import COARSE, FINE, SOFTENING, Trunk, doubled
 
 BATCH = 12
-RATE = 3e-3
+RATE = 1.5e-3
 POSITIVE_WEIGHT = 4.0
 FEATURE_WEIGHT = 1.0
 
@@ -54,10 +55,9 @@ def tune(
 
     network = Tuned(lessons[0].truth.shape[2] // 2, lessons[0].features.shape[2] - 1)
     network.start_from(parent, batch(4 * BATCH)[0].float())
-    optimiser = network.optimiser()
+    network.freeze_stem()
+    optimiser = Optimiser(network)
     for step in range(steps):
-        optimiser.zero_grad()
-        network.loss(*batch(BATCH)).backward()
-        network.learn(optimiser, RATE * min((step + 1) / 30, 1, 2 * (1 - step / steps)))
+        optimiser.step(network.loss(*batch(BATCH)), RATE * min((step + 1) / 30, 1, 2 * (1 - step / steps)))
         tick()
     return network.exported()
