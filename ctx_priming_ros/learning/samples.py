@@ -35,13 +35,13 @@ class Samples:
 
 
 def _middles(scene: Scene, label: str) -> np.ndarray:
-    """A bell on the grid for each object: lower for a larger one, and faint at the edge of its box."""
+    """A bell on the grid for each object, all of one volume, and faint at the edge of its box."""
     x, y = (np.arange(n) + 0.5 for n in scene.grid)
     bells = np.zeros(scene.grid[::-1])
     for x0, y0, x1, y1 in scene.truth[label].boxes * np.tile(np.divide(scene.grid, scene.size), 2):
         width, height = x1 - x0 + 1, y1 - y0 + 1
         across, down = ((x - (x0 + x1) / 2) / width) ** 2, ((y - (y0 + y1) / 2) / height) ** 2
-        bells = np.maximum(bells, np.outer(np.exp(-8 * down), np.exp(-8 * across)) / np.sqrt(width * height))
+        bells = np.maximum(bells, np.outer(np.exp(-8 * down), np.exp(-8 * across)) / (width * height))
     return bells
 
 
