@@ -15,11 +15,13 @@ from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.io import files, rules_file
 from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, rectangle, upright
+from ctx_priming_ros.io.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.calibration import calibrate, grown, kept
 from ctx_priming_ros.learning.detail import with_enough_detail
-from ctx_priming_ros.learning.folds import make_folds
+from ctx_priming_ros.learning.folds import make_folds, with_afar
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
 from ctx_priming_ros.learning.sizes import mean_size
+from ctx_priming_ros.learning.training import train
 
 UNSEEN = toy_photos(30, seed=7)
 BY_PIPE = ["--target", "valve", "--boxes", "pipe", "--sources", "pipe", "--radii", "8,10"]
@@ -45,6 +47,18 @@ def assert_finds_valves(rules, maps=lambda boxes: None):
 
 def test_the_defaults_learn_a_new_category(toy_rules):
     assert_finds_valves(toy_rules)
+
+
+def test_an_appearance_is_learned_from_afar_too_but_never_across_folds(toy_data):
+    dataset = open_data([toy_data], ["valve"], DataOptions(), training=True)
+    scenes = train(dataset, make_plan(dataset, TrainOptions(["valve"]))).scenes
+    assert [view.grid for view in scenes[0].afar] == [(32, 24), (48, 36)]
+    folds = make_folds(scenes, "valve")
+    views, their_folds = with_afar(scenes, folds)
+    fold_of = {scene.name: fold for scene, fold in zip(scenes, folds.of, strict=True)}
+    assert len(views) == 3 * len(scenes)
+    assert their_folds.of.tolist() == [fold_of[view.name] for view in views]
+    assert not their_folds.trains[their_folds.of, np.arange(len(views))].any()
 
 
 def test_the_rules_know_the_size_to_expect(toy_rules):

@@ -51,3 +51,10 @@ def make_folds(scenes: Sequence[Scene], label: str, blanks: int = 0) -> Folds:
         np.r_[of, [ALWAYS_TRAINS] * blanks].astype(int),
         np.pad(~near, ((0, 0), (0, blanks)), constant_values=True),
     )
+
+
+def with_afar(scenes: list[Scene], folds: Folds) -> tuple[list[Scene], Folds]:
+    """With each scene's smaller views, in the scene's own fold."""
+    owners = [*range(len(scenes)), *(index for index, scene in enumerate(scenes) for _ in scene.afar)]
+    views = [view for scene in scenes for view in scene.afar]
+    return scenes + views, Folds(folds.of[owners], folds.trains[:, owners])

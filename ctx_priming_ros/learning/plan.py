@@ -1,7 +1,7 @@
 """Turns the user's choices into a plan: which likelihoods to learn, and what each target may read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.names import name_for
@@ -16,6 +16,7 @@ from ctx_priming_ros.prior.rule_set import CUES, NETWORK_CUES, RuleSet, prior_na
 
 APPEARANCE = "appearance"
 LOOKS = ("embedding", "colour")  # the cues from which an appearance is learned
+AFAR = (0.5, 0.75)  # an appearance is learned at these scales too: small objects are the ones that get missed
 PAPER_GRID, SCENE_GRID = 80, 64  # the second is the network's own
 SCENE_RINGS = Rings((0, 1, 3, 7, 14))
 
@@ -51,6 +52,20 @@ class Plan:
     maps: Sequence[str] = ()
     samples: int = PAPER_SAMPLES  # cells of each kind behind a rule
 
+    def on(self, network: Network) -> "Plan":
+        """With another network, whose targets are no longer offered this one's maps."""
+        gone = self.network.likelihoods if self.network else ()
+        targets = {
+            name: replace(step, offered=[source for source in step.offered if source not in gone])
+            for name, step in self.targets.items()
+        }
+        return replace(self, network=network, targets=targets)
+
+    @property
+    def by_looks(self) -> bool:
+        """Whether an appearance is learned."""
+        return any(tuple(step.sources) == LOOKS for step in self.likelihoods.values())
+
     @property
     def needs(self) -> Needs:
         steps = [*self.likelihoods.values(), *self.targets.values()]
@@ -59,6 +74,7 @@ class Plan:
             sorted({cue for step in self.likelihoods.values() for cue in step.sources}),
             self.boxes,
             [step.label for step in self.targets.values()],
+            afar=AFAR if self.by_looks else (),
         )
 
 

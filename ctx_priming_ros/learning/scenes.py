@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO
 
 import cv2
@@ -18,6 +18,7 @@ from ctx_priming_ros.io.drawing import backdrop
 from ctx_priming_ros.io.encodings import as_likelihood
 from ctx_priming_ros.learning.truth import Truth, in_pixels, truth_of
 from ctx_priming_ros.primer import Primer
+from ctx_priming_ros.prior.cues import Cues
 
 THUMBNAIL_SIDE = 400
 BLANK_COLOURS = ((0, 0, 0), (12, 12, 12), (128, 128, 128), (150, 180, 200), (235, 190, 140), (255, 255, 255))
@@ -51,6 +52,11 @@ class Scene:
     cues: dict[str, Stored] = field(default_factory=dict)
     thumbnail: bytes = b""
     photo: bytes = b""  # a JPEG, for training a network
+    afar: list["Scene"] = field(default_factory=list)  # its cues and truth when it is seen smaller
+
+    def frame(self) -> Frame:
+        """The kept photo, as a frame of the scene's own size, which sets its grid."""
+        return Frame(self.size, Frame.of(from_jpeg(self.photo)).bgr)
 
     def stack(self, names: Sequence[str]) -> np.ndarray:
         """(C, rows, columns): what a rule with these sources reads."""
@@ -67,10 +73,24 @@ class Needs:
     targets: Sequence[str] = ()  # the labels that rules predict
     thumbnails: bool = False
     photo_side: int = 0  # keep each photo, with this longer side
+    afar: Sequence[float] = ()  # keep the cues at these scales too
 
 
 def as_jpeg(frame: Frame, side: int) -> bytes:
     return cv2.imencode(".jpg", frame.bgr(fit(frame.size, side)), [cv2.IMWRITE_JPEG_QUALITY, 97])[1].tobytes()
+
+
+def from_jpeg(jpeg: bytes) -> np.ndarray:
+    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
+
+
+def keep_cues(scene: Scene, cues: Cues, needs: Needs, spool: IO[bytes]) -> None:
+    def stored(view: Cues) -> dict[str, Stored]:
+        return {name: Stored(spool, view.stack([name])) for name in needs.cues}
+
+    views = map(cues.from_afar, needs.afar)
+    scene.afar = [replace(scene, grid=view.grid, maps={}, cues=stored(view), afar=[]) for view in views]
+    scene.cues = stored(cues)
 
 
 def _one_given(truth: Truth, size: Size, rng: np.random.Generator) -> tuple[np.ndarray, Truth]:
@@ -112,7 +132,7 @@ def _scene(example: Example, primer: Primer, needs: Needs, spool: IO[bytes]) -> 
     scene = Scene(
         example.name, example.group, example.split, frame.size, cues.grid, checksum, truth, detections, maps
     )
-    scene.cues = {name: Stored(spool, cues.stack([name])) for name in needs.cues}
+    keep_cues(scene, cues, needs, spool)
     if needs.thumbnails:
         scene.thumbnail = cv2.imencode(
             ".jpg", backdrop(frame, THUMBNAIL_SIDE), [cv2.IMWRITE_JPEG_QUALITY, 80]

@@ -14,8 +14,8 @@ from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.learning import learner, samples
 from ctx_priming_ros.learning.calibration import calibrate, fit_fusion, grown
-from ctx_priming_ros.learning.folds import FOLDS, make_folds
-from ctx_priming_ros.learning.plan import LOOKS, Plan, Step
+from ctx_priming_ros.learning.folds import FOLDS, make_folds, with_afar
+from ctx_priming_ros.learning.plan import Plan, Step
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
 from ctx_priming_ros.learning.sizes import mean_size
 from ctx_priming_ros.primer import Primer
@@ -41,14 +41,17 @@ def learn_layers(
 ) -> dict[str, Rule]:
     """Each planned rule, by the name of its map. Every scene gains that map, out-of-fold."""
     steps: dict[str, Step] = {**plan.likelihoods, **{prior_name(n): step for n, step in plan.targets.items()}}
-    rules, by_looks = {}, any(tuple(step.sources) == LOOKS for step in plan.likelihoods.values())
+    rules = {}
     for name, step in tqdm(steps.items(), "Learning rules", leave=False, disable=not progress):
         everything, first_layer = scenes + blanks, name in plan.likelihoods
         optional = first_layer and not any(name in target.sources for target in plan.targets.values())
         if optional and sum(len(scene.truth[step.label].boxes) > 0 for scene in scenes) < FOLDS:
             continue  # too rare to learn, and nobody asked for it
         folds = make_folds(everything, step.label, len(blanks))
-        drawn = samples.draw(everything, step.label, np.random.default_rng(seed), plan.samples, by_looks)
+        if first_layer:
+            everything, folds = with_afar(everything, folds)
+        rng = np.random.default_rng(seed)
+        drawn = samples.draw(everything, step.label, rng, plan.samples, plan.by_looks)
         sources = step.sources
         if offered := [source for source in step.offered if source in rules or source not in steps]:
             sources = learner.choose_sources(everything, drawn, folds, sources, offered, step.rings)

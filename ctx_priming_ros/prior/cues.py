@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import cv2
@@ -12,11 +13,12 @@ from ctx_priming_ros.core.grid import Size, fit, resample, resample_stack
 from ctx_priming_ros.prior import colour, texture
 from ctx_priming_ros.prior.network import GEOMETRY, STRIDE, Network, Runner
 
+MOST_CHANNELS = 128  # that OpenCV resizes at once
 FAINTEST = 1e-4  # the least chance of a geometry class that matters
 
 
 def _resample_channels(maps: np.ndarray, size: Size) -> np.ndarray:
-    """Interpolate many channels in one call (OpenCV takes 128 at most)."""
+    """Interpolate many channels in one call."""
     if maps.shape[:0:-1] == size:
         return maps
     resized = cv2.resize(np.ascontiguousarray(maps.transpose(1, 2, 0)), size)
@@ -29,6 +31,11 @@ class Cues:
     def __init__(self, frame: Frame, cells: int, network: Network | None, run: Runner | None) -> None:
         self.grid = fit(frame.size, cells)
         self._frame, self._network, self._run = frame, network, run
+
+    def from_afar(self, factor: float) -> "Cues":
+        """The cues of the same frame, seen smaller by this factor and on a grid that is as much coarser."""
+        network = self._network and replace(self._network, side=round(self._network.side * factor))
+        return Cues(self._frame, round(max(self.grid) * factor), network, self._run)
 
     def stack(self, names: Sequence[str]) -> np.ndarray:
         cues = [getattr(self, name) for name in names]
@@ -57,7 +64,10 @@ class Cues:
 
     @cached_property
     def embedding(self) -> np.ndarray:
-        return np.concatenate([_resample_channels(part, self.grid) for part in self._outputs[1:]])
+        parts = [
+            p[at : at + MOST_CHANNELS] for p in self._outputs[1:] for at in range(0, len(p), MOST_CHANNELS)
+        ]
+        return np.concatenate([_resample_channels(part, self.grid) for part in parts])
 
     @cached_property
     def _outputs(self) -> Sequence[np.ndarray]:
