@@ -7,21 +7,35 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from ctx_priming_ros.core.grid import from_bytes, resample, size_of
+from ctx_priming_ros.focus.regions import STEPS_PER_CELL
 from ctx_priming_ros.learning.scenes import Scene
 from ctx_priming_ros.learning.thorough.crops import Lesson
 
 USUAL_CELLS = 16  # an object smaller than this many cells has them weighted up
+CORE = 0.5  # the share of a box's sides that is wholly target
+FILLED = 0.85  # a label that fills this much of its box is taken to be the box
 GUESS_WEIGHT = 0.5  # of a label that the teacher guessed
 
 
 def _weights(scene: Scene, label: str) -> tuple[np.ndarray, np.ndarray]:
-    """How much each place counts as the target, and as background."""
+    """How much each place counts as the target, and as background.
+
+    A box's rim is mostly background, and taught as target it would spread the map far beyond the object.
+    An outline is taken as it is.
+    """
     truth = scene.truth[label]
     inside = from_bytes(truth.mask)
-    outside = 1 - inside if truth.ignored is None else (1 - inside) * (truth.ignored < 128)
-    _, parts, stats, _ = cv2.connectedComponentsWithStats((truth.mask > 0).view(np.uint8))
-    cells = stats[parts, cv2.CC_STAT_AREA] * np.prod(scene.grid) / inside.size
-    return inside * np.sqrt(USUAL_CELLS / cells).clip(0.5, 3), outside
+    target, weighted = np.zeros((2, *inside.shape), np.float32)
+    x, y = (np.arange(n) + 0.5 for n in size_of(inside))
+    for x0, y0, x1, y1 in truth.boxes * np.tile(np.divide(size_of(inside), scene.size), 2):
+        across, down = (np.abs(2 * at - a - b) / max(b - a, 2) for at, a, b in ((x, x0, x1), (y, y0, y1)))
+        out = np.maximum(across, down[:, None])  # 0 in the middle, and 1 on the box
+        boxed = inside[out < 1].mean() > FILLED
+        mine = np.clip((1 - out) / (1 - CORE), 0, 1) ** 2 if boxed else inside * (out < 1)
+        cells = (x1 - x0) * (y1 - y0) / STEPS_PER_CELL**2
+        target = np.maximum(target, mine)
+        weighted = np.maximum(weighted, mine * np.clip(np.sqrt(USUAL_CELLS / cells), 0.15, 3))
+    return weighted, (1 - target) * (1 if truth.ignored is None else truth.ignored < 128)
 
 
 def _with_weight(features: np.ndarray) -> np.ndarray:
