@@ -202,7 +202,7 @@ def _decode_network(keys: _Keys, find_network: Callable[[str], bytes]) -> Networ
     return Network(
         find_network(keys.text("network.sha256")),
         keys.integer("network.side", STRIDE, 2048),
-        keys.names("network.likelihoods"),
+        keys.names("network.likelihoods", []),
         keys.integer("network.embedding", 1, MAX_WEIGHTS),
     )
 

@@ -19,8 +19,10 @@ THINNEST, OCTAVES = 0.25, 6  # the levels from 0 to 1 span these, in cells
 CELL = 8  # input pixels for each cell of its maps
 STRIDE = 32  # the input's sides are multiples of this
 OUTPUTS = ("likelihoods", "fine", "coarse")  # the last two are the embedding, at strides 8 and 16
+EMBEDDING_ALONE = "embedding"  # the one output of a network that has no likelihoods
 PROVIDERS = {"onnxruntime": "CPUExecutionProvider", "onnxruntime_cuda": "CUDAExecutionProvider"}
 BACKENDS = ("auto", "opencv", *PROVIDERS)  # the first is onnxruntime if that is installed, and else opencv
+MISDESCRIBED = "rule_set.network: `likelihoods` and `embedding` do not describe this network"
 
 Runner = Callable[[np.ndarray], Sequence[np.ndarray]]
 
@@ -47,19 +49,28 @@ class Network:
     def sha256(self) -> str:
         return hashlib.sha256(self.onnx).hexdigest()
 
+    @property
+    def outputs(self) -> list[str]:
+        return list(OUTPUTS) if self.likelihoods else [EMBEDDING_ALONE]
+
     def start(self, backend: str, threads: int) -> Runner:
-        """A function from a BGR image to the (C, rows, columns) arrays that OUTPUTS names."""
+        """A function from a BGR image to (C, rows, columns) arrays: the likelihoods, then the embedding."""
         if backend == "auto":
             backend = "onnxruntime" if find_spec("onnxruntime") else "opencv"
+        if backend == "opencv" and not self.likelihoods:
+            raise PrimingError(
+                "rules on DINOv2 need `pip install onnxruntime`, and a backend other than opencv"
+            )
         run = self._opencv() if backend == "opencv" else self._onnxruntime(backend, threads)
 
         def forward(image: np.ndarray) -> list[np.ndarray]:
             planes = np.asarray(cv2.split(image), np.float32)
-            return [output[0] for output in run(planes[None])]
+            outputs = [output[0] for output in run(planes[None])]
+            return outputs if self.likelihoods else [outputs[0][:0], *outputs]
 
         channels = [len(output) for output in forward(np.zeros((2 * STRIDE, 2 * STRIDE, 3), np.uint8))]
         if (channels[0], sum(channels[1:])) != (len(self.likelihoods), self.embedding):
-            raise RulesError("rule_set.network: `likelihoods` and `embedding` do not describe this network")
+            raise RulesError(MISDESCRIBED)
         return forward
 
     def _opencv(self) -> Runner:
@@ -70,7 +81,7 @@ class Network:
 
         def run(blob: np.ndarray) -> Sequence[np.ndarray]:
             net.setInput(blob)
-            return net.forward(list(OUTPUTS))
+            return net.forward(self.outputs)
 
         return run
 
@@ -85,4 +96,6 @@ class Network:
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # other nodes need the cores
         session = onnxruntime.InferenceSession(self.onnx, options, [PROVIDERS[backend]])
-        return lambda blob: session.run(list(OUTPUTS), {"image": blob})
+        if not set(self.outputs) <= {output.name for output in session.get_outputs()}:
+            raise RulesError(MISDESCRIBED)
+        return lambda blob: session.run(self.outputs, {"image": blob})
