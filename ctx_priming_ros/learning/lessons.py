@@ -36,7 +36,8 @@ def train_on(
     dataset = album.dataset(pages, labels[::-1], name)  # the commonest last, as the default target
     plan = make_plan(dataset, TrainOptions(labels[::-1]), start.network if start else None)
     hidden = {*start.likelihoods, *start.external} if start else set()
-    context = [source for source in CONTEXT if source not in hidden]
+    assert plan.network
+    context = [source for source in CONTEXT if source in plan.network.likelihoods and source not in hidden]
     plan = replace(
         plan,
         samples=SAMPLES_A_PAGE * len(pages),
