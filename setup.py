@@ -55,7 +55,7 @@ setup(
     extras_require={
         "bags": ["rosbags>=0.11"],
         "onnxruntime": ["onnxruntime"],
-        "thorough": ["torch>=2.5", "transformers>=4.38", "onnx"],
+        "thorough": ["torch>=2.9", "transformers>=4.38", "onnx", "onnxruntime"],
         "test": ["pytest"],
     },
     entry_points={

@@ -6,12 +6,19 @@ import sys
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from synthetic import put, toy_photos, write_yolo
 from test_training import UNSEEN, assert_finds_valves, run
+from world import Thing, World, drive
 
-from ctx_priming_ros import Primer
+from ctx_priming_ros import Focuser, Primer, PrimingError
 from ctx_priming_ros.cli import thorough, train
+from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.io.inputs import DataOptions, open_data
+from ctx_priming_ros.learning import training
+from ctx_priming_ros.learning.plan import TrainOptions, make_plan
+from ctx_priming_ros.prior.network import Network
 
 needs_extra = pytest.mark.skipif(
     not all(map(importlib.util.find_spec, thorough.EXTRA)), reason="no `thorough` extra"
@@ -25,7 +32,8 @@ def test_the_tuned_network_finds_its_targets_and_runs_without_torch(tmp_path, ca
     write_yolo(tmp_path / "data", [(cv2.resize(image, size), boxes) for (image, boxes), size in sizes])
     for number, (image, _) in enumerate(toy_photos(3, seed=3)):
         put(tmp_path / f"more/{number}.png", image)
-    rules, options = tmp_path / "r.yaml", ["--thorough", "--steps", 100, "--unlabelled", tmp_path / "more"]
+    rules, options = tmp_path / "r.yaml", ["--thorough", "--network", "small", "--steps", 100]
+    options += ["--unlabelled", tmp_path / "more"]
     assert (
         run("train", tmp_path / "data", "--target", "pipe", "--target", "valve", *options, "--out", rules)
         == 0
@@ -41,11 +49,58 @@ def test_the_tuned_network_finds_its_targets_and_runs_without_torch(tmp_path, ca
     assert run("evaluate", tmp_path / "data", "--rules", rules, "--splits", 1, "--out", tmp_path / "b") == 0
 
 
+@needs_extra
+def test_dinov2_is_kept_where_the_small_network_learns_little(tmp_path, capsys):
+    write_yolo(tmp_path / "data", toy_photos(12))
+    rules = tmp_path / "r.yaml"
+    assert (
+        run("train", tmp_path / "data", "--target", "valve", "--thorough", "--steps", 2, "--out", rules) == 0
+    )
+    assert "Keeping DINOv2" in "".join(capsys.readouterr())
+    assert Primer.load(rules).rules.network.embedding == 384
+    assert_finds_valves(rules)
+
+
+@pytest.fixture(scope="module")
+def on_embedding_alone(toy_data, tmp_path_factory):
+    """Rules on a network like DINOv2: no likelihoods, and more channels than OpenCV resizes at once."""
+    weights = np.random.default_rng(0).normal(0, 0.01, (150, 3, 1, 1)).astype(np.float32)
+    graph = onnx.parser.parse_graph(
+        """colours (float[1, 3, H, W] image) => (float[1, 150, R, C] embedding) {
+            cells = AveragePool<kernel_shape = [16, 16], strides = [16, 16]>(image)
+            mixed = Conv(cells, weights)
+            embedding = Sigmoid(mixed)
+        }"""
+    )
+    graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
+    model = onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 17)])
+    dataset = open_data([toy_data], ["valve"], DataOptions(), training=True)
+    plan = make_plan(dataset, TrainOptions(["valve"])).on(Network(model.SerializeToString(), 512, (), 150))
+    path = tmp_path_factory.mktemp("alone") / "valve.yaml"
+    rules_file.save(training.train(dataset, plan).rules, path)
+    return path
+
+
+def test_rules_on_an_embedding_alone_run_in_onnxruntime_only(on_embedding_alone):
+    assert_finds_valves(on_embedding_alone)
+    with pytest.raises(PrimingError, match="pip install onnxruntime"):
+        Primer.load(on_embedding_alone, "opencv")
+
+
+def test_a_run_that_starts_from_a_network_without_the_usual_maps_can_be_saved(on_embedding_alone, tmp_path):
+    focuser = Focuser(on_embedding_alone, canvas=(320, 192))
+    drive(focuser, World([Thing((400, 300, 50, 50))], pan=50), 2)
+    focuser.save(tmp_path / "both.yaml")
+    assert set(rules_file.load(tmp_path / "both.yaml").targets) == {"valve", "red"}
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         (["--thorough"], "pip install torch"),
         (["--steps", 100], "need --thorough"),
+        (["--network", "small"], "need --thorough"),
+        (["--thorough", "--network", "dinov2", "--steps", 100], "tune the small network"),
         (["--thorough", "--cues", "texture"], "leave out --cues"),
         (["--thorough", "--unlabelled", "nowhere"], "nowhere does not exist"),
     ],

@@ -20,7 +20,9 @@ from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.rule_set import CUES, prior_name
 
 WEAK_AUC = 0.97
-SUGGESTION = "--thorough may do much better: it fine-tunes the network for this target, in some minutes."
+SUGGESTION = (
+    "--thorough may do much better: it tunes the network for this target and tries DINOv2, in some minutes."
+)
 
 
 def radii(text: str) -> list[int]:
@@ -79,7 +81,7 @@ def run(arguments: argparse.Namespace) -> None:
     thorough.check(arguments)
     trained = teach.from_model(arguments) if arguments.model else _from_labels(arguments)
     rules_file.save(trained.rules, arguments.out)
-    _summarise(trained, arguments.out)
+    _summarise(trained, arguments.out, not arguments.thorough)
 
 
 def _from_labels(arguments: argparse.Namespace) -> Trained:
@@ -110,7 +112,7 @@ def _frame_cost(trained: Trained) -> str:
     return f"A {width}x{height} frame costs {statistics.median(times) * 1e3:.0f} ms of processor time here"
 
 
-def _summarise(trained: Trained, out: Path) -> None:
+def _summarise(trained: Trained, out: Path, quick: bool) -> None:
     for name, target in trained.rules.targets.items():
         priors = [scene.maps[prior_name(name)] for scene in trained.scenes]
         positions = figures.held_out_positions(trained.scenes, target.label)
@@ -125,7 +127,12 @@ def _summarise(trained: Trained, out: Path) -> None:
             f"(a fixed mask: {result['mean_position']['auc']:.3f})"
         )
         print(f"  {result['verdict']}")
-        if result["rules"]["auc"] < WEAK_AUC and trained.rules.likelihoods and trained.rules.network:
+        if (
+            result["rules"]["auc"] < WEAK_AUC
+            and quick
+            and trained.rules.likelihoods
+            and trained.rules.network
+        ):
             print(f"  {SUGGESTION}")
     print(_frame_cost(trained))
     network = trained.rules.network

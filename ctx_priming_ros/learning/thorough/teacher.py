@@ -12,6 +12,7 @@ from ctx_priming_ros.core.grid import fit, size_of
 
 MODEL = "facebook/dinov2-small"
 PATCH = 14  # pixels
+WIDTH = 384  # features of a patch
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])  # ImageNet's, in RGB
 
 
@@ -27,14 +28,19 @@ def as_tensor(image: np.ndarray, side: int, multiple: int) -> torch.Tensor:
     return torch.from_numpy((rgb / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None].to(quick_type())
 
 
+def pretrained() -> torch.nn.Module:
+    from transformers import AutoModel  # slow to import, and not always needed
+
+    try:
+        model: torch.nn.Module = AutoModel.from_pretrained(MODEL)
+    except OSError as error:
+        raise PrimingError(f"cannot get {MODEL} (88 MB) from huggingface.co: {error}") from error
+    return model.eval()
+
+
 class Teacher:
     def __init__(self) -> None:
-        from transformers import AutoModel  # slow to import, and often not needed
-
-        try:
-            self._model = AutoModel.from_pretrained(MODEL).eval().to(quick_type())
-        except OSError as error:
-            raise PrimingError(f"cannot get {MODEL} (88 MB) from huggingface.co: {error}") from error
+        self._model = pretrained().to(quick_type())
 
     def describe(self, image: np.ndarray, side: int) -> np.ndarray:
         """(rows, columns, 384) float16 features of a BGR image, seen with this longer side."""

@@ -1,79 +1,56 @@
-"""The thorough trainer: the network itself learns the targets, and the usual rule reads its maps."""
+"""The thorough trainer: tries the tuned small network and DINOv2, and keeps the better bargain."""
 
+import logging
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from tqdm import tqdm
 
-from ctx_priming_ros.core.errors import DataError
+from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.io.dataset import Dataset
-from ctx_priming_ros.io.thinning import Thinner
-from ctx_priming_ros.learning.folds import FOLDS, make_folds
 from ctx_priming_ros.learning.plan import Plan
-from ctx_priming_ros.learning.scenes import Scene, as_jpeg, blank_scenes, read_scenes
-from ctx_priming_ros.learning.thorough import lessons
-from ctx_priming_ros.learning.thorough.teacher import Teacher, condensed
-from ctx_priming_ros.learning.thorough.tuning import tune
+from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
+from ctx_priming_ros.learning.thorough import large, small
 from ctx_priming_ros.learning.training import Trained, check_seed, rules_from
 from ctx_priming_ros.primer import Primer
-from ctx_priming_ros.prior.network import Network
-from ctx_priming_ros.prior.rule_set import RuleSet
+from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 
-MOST_TAUGHT = 150  # photos that the teacher sees: so many labelled ones, and as many unlabelled
-MOST_PHOTOS = 600  # labelled ones that the network learns from; further ones still set the thresholds
-TEACHER_SIDE = 518
-FEATURES = 48
-
-
-def _decoded(jpeg: bytes) -> np.ndarray:
-    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
+log = logging.getLogger(__name__)
+MOST_DESCRIBED = 300  # photos behind rules on DINOv2
+COMPARED_RECALLS = (0.8, 0.9, 0.95)  # the last alone would rest on a few objects
+LEAST_SAVING = 0.1  # of the image, for DINOv2 to be worth thirty times the time
 
 
-def _spread(count: int, most: int) -> list[int]:
-    return list(np.linspace(0, count - 1, min(count, most)).astype(int))
+def needed_area(trained: Trained) -> float:
+    """The share of held-out photos that the regions cover, for the target that needs the most."""
+    return max(
+        float(
+            np.mean(
+                [
+                    areas(target.calibration.regions(s.maps[prior_name(name)], s.size, recall, 1)).sum()
+                    / np.prod(s.size)
+                    for s in trained.scenes
+                    for recall in COMPARED_RECALLS
+                ]
+            )
+        )
+        for name, target in trained.rules.targets.items()
+    )
 
 
-def _some_of(frames: Iterable[Frame], side: int) -> list[np.ndarray]:
-    """Up to MOST_TAUGHT frames that differ from one another, from a stream of any length."""
-    thinner, kept, step = Thinner(), [], 1
-    for number, frame in enumerate(filter(thinner.is_new, frames)):
-        if number % step == 0:
-            kept.append(as_jpeg(frame, side))
-        if len(kept) == 2 * MOST_TAUGHT:
-            kept, step = kept[::2], 2 * step
-    return [_decoded(kept[index]) for index in _spread(len(kept), MOST_TAUGHT)]
+def _copies(scenes: Sequence[Scene]) -> list[Scene]:
+    return [replace(scene, maps=dict(scene.maps)) for scene in scenes]
 
 
-def _features(
-    images: Sequence[np.ndarray], extra: Sequence[np.ndarray], progress: bool
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The teacher's features of the labelled and of the unlabelled images; zeros for those it skips.
-
-    With no unlabelled photos it skips all, since its features then add nothing to the labels.
-    """
-    nothing = np.zeros((2, 2, FEATURES), np.float32)
-    if not extra:
-        return [nothing] * len(images), []
-    teacher, taught = Teacher(), _spread(len(images), MOST_TAUGHT)
-    shown = tqdm([*(images[i] for i in taught), *extra], "DINOv2", leave=False, disable=not progress)
-    grids = [teacher.describe(image, TEACHER_SIDE) for image in shown]
-    step = 1 + len(grids) // 16
-    grids = condensed(grids, np.concatenate([g.reshape(-1, g.shape[2])[::step] for g in grids]), FEATURES)
-    by_index = dict(zip(taught, grids, strict=False))
-    return [by_index.get(index, nothing) for index in range(len(images))], grids[len(taught) :]
-
-
-def _halves(scenes: Sequence[Scene], labels: Sequence[str]) -> np.ndarray:
-    """Each scene's half: 0 or 1. The split follows the rarest target, and both halves must show all."""
-    shows = np.array([[len(scene.truth[label].boxes) > 0 for label in labels] for scene in scenes])
-    halves = make_folds(scenes, labels[shows.sum(0).argmin()]).of * 2 // FOLDS
-    if lacking := [label for i, label in enumerate(labels) if len(set(halves[shows[:, i]])) < 2]:
-        raise DataError(f"{lacking[0]!r} is in only one half of the photos; train it by itself")
-    return np.asarray(halves)
+def _with_enough(scenes: list[Scene], labels: Sequence[str]) -> list[Scene]:
+    """About MOST_DESCRIBED scenes, so spread that each target, and the empty ones, have their share."""
+    groups = [[s for s in scenes if len(s.truth[label].boxes)] for label in labels] + [scenes]
+    share = MOST_DESCRIBED // len(groups)
+    chosen = {group[index] for group in groups for index in small.spread(len(group), max(share, 40))}
+    return scenes if len(scenes) <= MOST_DESCRIBED else [scene for scene in scenes if scene in chosen]
 
 
 def train_thoroughly(
@@ -81,49 +58,41 @@ def train_thoroughly(
     plan: Plan,
     unlabelled: Iterable[Frame],
     steps: int,
+    network: str = "best",
     seed: int = 0,
     progress: bool = False,
 ) -> Trained:
-    """Tune three networks: one on all photos, for the rules, and one on each half, for the thresholds.
-
-    `plan` is the quick trainer's. The network takes over its likelihoods; its own maps are gone.
-    """
+    """`plan` is the quick trainer's. `network` is "small", "dinov2", or "best" to try both."""
     check_seed(seed)
     assert plan.network
-    parent, labels = plan.network, [step.label for step in plan.likelihoods.values()]
-    names, needs = tuple(plan.likelihoods), replace(plan.needs, cues=(), photo_side=parent.side)
+    needs = replace(plan.needs, cues=(), afar=(), photo_side=plan.network.side)
     with tempfile.TemporaryFile() as spool:
         reader = Primer(RuleSet(plan.grid, {}, {}))
         scenes = read_scenes(dataset, reader, needs, spool, progress)
         blanks = list(blank_scenes(plan.maps, reader, needs, spool))
-    halves, extra = _halves(scenes, labels), _some_of(unlabelled, parent.side)
-    chosen = _spread(len(scenes), MOST_PHOTOS)
-    images = [_decoded(scenes[index].photo) for index in chosen]
-    features, extra_features = _features(images, extra, progress)
-    taught = [
-        lessons.labelled(scenes[i], image, grid, labels)
-        for i, image, grid in zip(chosen, images, features, strict=True)
-    ]
-    nothing = np.zeros_like(features[0])
-    empty = [lessons.labelled(blank, _decoded(blank.photo), nothing, labels) for blank in blanks[1::4]]
 
-    with tqdm(
-        desc="Tuning the network", total=steps + steps // 2 * 2, leave=False, disable=not progress
-    ) as bar:
-        for half in (0, 1, None):
-            some = [lesson for lesson, at in zip(taught, halves[chosen], strict=True) if at != half]
-            some += lessons.guessed(some, extra, extra_features) + empty
-            onnx = tune(parent.onnx, some, steps if half is None else steps // 2, seed, bar.update)
-            network = Network(onnx, parent.side, names, parent.embedding)
-            primer = Primer(RuleSet(plan.grid, {}, {}, network=network))
-            unseen = blanks if half is None else [scenes[index] for index in np.flatnonzero(halves == half)]
-            for scene in unseen:
-                frame = Frame(scene.size, Frame.of(_decoded(scene.photo)).bgr)  # its own size sets its grid
-                scene.maps |= primer.likelihoods(frame, names)
+        def with_small() -> Trained:
+            mine, my_blanks = _copies(scenes), _copies(blanks)
+            tuned = small.prepare(plan, mine, my_blanks, unlabelled, steps, seed, progress)
+            return rules_from(tuned, mine, my_blanks, dataset.name, seed, progress)
 
-    targets = {
-        name: replace(step, offered=[source for source in step.offered if source not in parent.likelihoods])
-        for name, step in plan.targets.items()
-    }
-    tuned = replace(plan, network=network, likelihoods={}, targets=targets)
-    return rules_from(tuned, scenes, blanks, dataset.name, seed, progress)
+        def with_large() -> Trained:
+            mine, my_blanks = _copies(_with_enough(scenes, needs.targets)), _copies(blanks)
+            shown = tqdm(mine + my_blanks, "DINOv2", leave=False, disable=not progress)
+            return rules_from(
+                large.prepare(plan, shown, spool), mine, my_blanks, dataset.name, seed, progress
+            )
+
+        if network != "best":
+            return with_small() if network == "small" else with_large()
+        dear, cheap = with_large(), with_small()  # in this order, a failed download wastes no time
+    dear_area, cheap_area = needed_area(dear), needed_area(cheap)
+    worth_it = cheap_area - dear_area > LEAST_SAVING
+    log.info(
+        "The regions need %.0f%% of the image with the small network, and %.0f%% with DINOv2, "
+        "which is about 30 times as slow. Keeping %s",
+        100 * cheap_area,
+        100 * dear_area,
+        "DINOv2; `--network small` gives the other" if worth_it else "the small one",
+    )
+    return dear if worth_it else cheap
