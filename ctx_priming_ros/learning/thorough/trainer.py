@@ -21,7 +21,8 @@ from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 log = logging.getLogger(__name__)
 MOST_DESCRIBED = 300  # photos behind rules on DINOv2
 COMPARED_RECALLS = (0.8, 0.9, 0.95)  # the last alone would rest on a few objects
-LEAST_SAVING = 0.1  # of the image, for DINOv2 to be worth thirty times the time
+# To be worth thirty times the time, DINOv2 must save both this share of the image, and this of the regions.
+LEAST_SAVINGS = 0.1, 1 / 3
 
 
 def needed_area(trained: Trained) -> float:
@@ -87,7 +88,7 @@ def train_thoroughly(
             return with_small() if network == "small" else with_large()
         dear, cheap = with_large(), with_small()  # in this order, a failed download wastes no time
     dear_area, cheap_area = needed_area(dear), needed_area(cheap)
-    worth_it = cheap_area - dear_area > LEAST_SAVING
+    worth_it = cheap_area - dear_area > max(LEAST_SAVINGS[0], LEAST_SAVINGS[1] * cheap_area)
     log.info(
         "The regions need %.0f%% of the image with the small network, and %.0f%% with DINOv2, "
         "which is about 30 times as slow. Keeping %s",
