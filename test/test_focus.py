@@ -93,6 +93,18 @@ def test_regions_are_apart_on_the_image_and_within_the_budget(primer, boxes, bud
         assert (areas(intersections(filled, regions)).max(1, initial=0) == areas(filled)).all()
 
 
+def test_a_region_is_cut_between_its_blobs_where_that_saves_much(primer):
+    upright, level = [200, 100, 260, 500], [280, 440, 900, 500]
+    prior = prior_on(primer, [upright, level])
+    never, cut = (
+        replace(prior.target.calibration, split=saving).regions(prior.map, SIZE, 0.95, 1)
+        for saving in (0, 0.15)
+    )
+    assert (len(never), len(cut), apart(cut)) == (1, 2, True)
+    assert areas(cut).sum() < 0.45 * areas(never).sum()
+    assert areas(intersections(np.array([upright, level]), cut)).max(1).tolist() == [60 * 400, 620 * 60]
+
+
 def test_a_budget_keeps_the_strongest_regions_whole(primer):
     prior = prior_on(primer, [[100, 100, 300, 200], [700, 400, 900, 500]], [0.8, 1.0])
     assert len(prior.regions()) == 2

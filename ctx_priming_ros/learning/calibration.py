@@ -10,13 +10,14 @@ from sklearn.metrics import average_precision_score
 
 from ctx_priming_ros.core.boxes import areas, as_detections, intersections, probe
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.regions import DEFAULT_RECALL, Calibration, find_regions, refine
+from ctx_priming_ros.focus.regions import DEFAULT_RECALL, Calibration, refine
 from ctx_priming_ros.learning.scenes import Scene
 from ctx_priming_ros.prior.fusion import SCORE_MARGIN, Fusion, box_odds
 from ctx_priming_ros.prior.rule import logit
 
 RECALLS = (0.05, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 1.0)
 MARGIN = 2 / 3  # cells
+SPLIT = 0.15
 OUTLINED = 0.75  # at the outline's level, this share of the targets is at least half covered
 WHOLE = 0.9  # an object is whole when this share of its box is covered
 GROWTHS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7)
@@ -38,7 +39,7 @@ def _threshold(level: int) -> float:
     return max(level - 0.5, 0) / 255
 
 
-def _highest_levels(prior: np.ndarray, size: Size, boxes: np.ndarray, outline: float) -> list[int]:
+def _highest_levels(prior: np.ndarray, size: Size, boxes: np.ndarray, shaping: Calibration) -> list[int]:
     """For each box, the highest 8-bit level whose regions keep it."""
     refined = refine(prior)
 
@@ -46,7 +47,7 @@ def _highest_levels(prior: np.ndarray, size: Size, boxes: np.ndarray, outline: f
         if high - low == 1 or not len(boxes):
             return [low] * len(boxes)
         middle = (low + high) // 2
-        still = kept(boxes, find_regions(refined, _threshold(middle), outline, MARGIN, 0, size))
+        still = kept(boxes, shaping.above(_threshold(middle), refined, size))
         return search(boxes[still], middle, high) + search(boxes[~still], low, middle)
 
     return search(boxes, 0, 256)
@@ -58,7 +59,8 @@ def calibrate(scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str)
     ]
     medians = np.concatenate([np.median(probe(prior, boxes, size), axis=1) for prior, size, boxes in views])
     outline = _threshold(round(255 * float(np.quantile(medians, 1 - OUTLINED))))
-    levels = sorted((level for view in views for level in _highest_levels(*view, outline)), reverse=True)
+    shaping = Calibration(RECALLS, (), outline, MARGIN, len(medians), split=SPLIT)
+    levels = sorted((level for view in views for level in _highest_levels(*view, shaping)), reverse=True)
     # A new target is as likely to fall in any of the n + 1 gaps between these levels.
     ranks = [min(math.ceil(recall * (len(levels) + 1)), len(levels)) for recall in RECALLS]
     chosen = np.array([levels[rank - 1] for rank in ranks])
@@ -66,7 +68,7 @@ def calibrate(scenes: Sequence[Scene], priors: Sequence[np.ndarray], label: str)
     # final one would lose them all at once. There is room to spare there, so high recalls take half.
     roomy = (np.array(RECALLS) >= 0.9) & (chosen > SATURATED)
     chosen = np.where(roomy, (chosen + SATURATED) // 2, chosen)
-    return Calibration(RECALLS, tuple(map(_threshold, chosen.tolist())), outline, MARGIN, len(levels))
+    return replace(shaping, thresholds=tuple(map(_threshold, chosen.tolist())))
 
 
 def grown(
