@@ -163,6 +163,7 @@ def test_each_region_is_shown_as_large_as_its_thinnest_detail_needs(primer):
     assert areas(prior.layout(regions, thickness=20).tiles) / areas(regions) == pytest.approx(
         [1, 1 / 4, 4 / 9], 0.2
     )
+    assert replace(prior, map=0.8 * prior.map).zooms(regions, 20) == pytest.approx([1, 3 / 8, 1 / 2])
     assert prior.zooms(regions, 0).tolist() == plain.zooms(regions).tolist() == [1, 1, 1]
 
 

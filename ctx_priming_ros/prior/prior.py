@@ -27,6 +27,7 @@ Detector = Callable[[np.ndarray], Any]
 
 LEAST_ZOOM = 0.25
 FINEST = 0.1  # a region is zoomed for the thinnest detail in this share of its prior
+WEAK_THICKNESS = 0.75  # most weak regions are empty, so a pixel finds less there
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,7 @@ class Prior:
     def zooms(self, regions: np.ndarray, thickness: float = DEFAULT_THICKNESS) -> np.ndarray:
         """(N,) scales, at most 1, at which the target's finest detail in each region is `thickness` pixels.
 
+        A region that scores below the median target gets three quarters of that.
         All are 1 if the rules have no thickness map, or if `thickness` is 0.
         """
         if not isinstance(thickness, Real) or not 0 <= thickness < math.inf:
@@ -61,14 +63,18 @@ class Prior:
             return np.ones(len(regions))
         grid = size_of(self.map)
         levels = resample(self.likelihoods[self.target.thickness_map], grid)
-        finest = []
+        finest, peaks = [], []
         for x0, y0, x1, y1 in (regions * np.tile(np.divide(grid, self.size), 2)).tolist():
             cells = np.s_[int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)]
             order = np.argsort(levels[cells], axis=None)
             mass = np.cumsum(self.map[cells].ravel()[order] ** 4)
             finest.append(levels[cells].ravel()[order[np.searchsorted(mass, FINEST * mass[-1])]])
+            peaks.append(self.map[cells].max())
+        wanted = thickness * np.where(
+            np.less(peaks, self.target.calibration.threshold(0.5)), WEAK_THICKNESS, 1
+        )
         pixels = level_to_cells(np.array(finest)) * max(self.size) / max(grid)
-        return np.asarray(np.clip(thickness / pixels, LEAST_ZOOM, 1))
+        return np.asarray(np.clip(wanted / pixels, LEAST_ZOOM, 1))
 
     def layout(
         self, regions: np.ndarray, canvas: Size | int | None = None, thickness: float = DEFAULT_THICKNESS
