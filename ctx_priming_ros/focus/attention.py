@@ -9,7 +9,7 @@ from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.focus import planner
 from ctx_priming_ros.focus.acuity import Acuity, box_sizes
 from ctx_priming_ros.focus.allowance import MODEST, Allowance, canvas_of
-from ctx_priming_ros.focus.canvas import Canvas, Piece, holding
+from ctx_priming_ros.focus.canvas import Canvas, holding
 from ctx_priming_ros.focus.leads import Lead, Leads
 from ctx_priming_ros.focus.looks import open_ended, zooms_of
 from ctx_priming_ros.focus.pace import Pace
@@ -17,7 +17,7 @@ from ctx_priming_ros.focus.packing import MULTIPLE, Layout
 from ctx_priming_ros.focus.settings import Settings
 from ctx_priming_ros.focus.sightings import Sightings
 from ctx_priming_ros.focus.spot_checks import SpotCheck, check_tile
-from ctx_priming_ros.focus.sweep import Sweep
+from ctx_priming_ros.focus.sweep import Due, Sweep
 from ctx_priming_ros.focus.tracks import Tracks
 from ctx_priming_ros.focus.unseen import Unseen
 from ctx_priming_ros.focus.windows import Wants, Windows, chances_in
@@ -75,7 +75,8 @@ class Attention:
 
         room = settings.canvas or canvas_of(self.size, settings.budget)
         led = self.leads.due(unseen, waiting, room, fixed=bool(settings.canvas))
-        pieces = self._swept(seen, now, pace.step, settings) + led
+        due, sweep_zoom = self._swept(seen, now, pace.step, settings)
+        pieces = due + led
         check, check_place, unmet = None, 0, 0.0
         if self._may_idle(settings) and not pieces and not len(boxes):
             canvas = Canvas(settings.canvas or (MULTIPLE, MULTIPLE))
@@ -90,7 +91,8 @@ class Attention:
 
         layout = canvas.layout()
         reach, zooms = open_ended(layout.regions, self.size), zooms_of(layout)
-        shown, swept = unseen.shown(reach, zooms, self._acuity), self.sweep.covered(layout.regions, zooms)
+        shown = unseen.shown(reach, zooms, self._acuity)
+        swept = self.sweep.covered(layout.regions, zooms, sweep_zoom)
         for region, _ in led:
             shown[(0, *unseen.middle_cell(region))] = region in canvas.regions
         return Plan(now, layout, reach, zooms, unseen.waiting.copy(), shown, swept, check, check_place, unmet)
@@ -100,9 +102,9 @@ class Attention:
         sweeping = settings.canvas and settings.full_frame_interval
         return self.leads.rule_out_everything and self._widening == 1 and not sweeping
 
-    def _swept(self, seen: np.ndarray, now: float, step: float, settings: Settings) -> list[Piece]:
+    def _swept(self, seen: np.ndarray, now: float, step: float, settings: Settings) -> Due:
         if not (interval := settings.full_frame_interval):
-            return []
+            return [], 1.0
         oldest = now + 1.5 * step - interval
         if settings.canvas:
             return self.sweep.stalest(seen, oldest, interval, settings.canvas)
