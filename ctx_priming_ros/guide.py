@@ -72,8 +72,9 @@ class Guide:
     def _lead(self, name: str, prior: Prior, weight: float, now: float, settings: Settings) -> Lead:
         values = self._smoothers[name].update(prior.map, now, settings.smoothing)
         prior = Prior(values, prior.size, prior.target, prior.likelihoods)
-        regions = prior.regions(settings.recall, settings.budget)
+        regions = (
+            prior.regions(settings.recall, settings.budget) if weight >= WEIGHTY else np.zeros((0, 4), int)
+        )
         usual = resample(prior.target.position, size_of(values))
         promise = weight * values**2 * (UNUSUAL + np.sqrt(usual / (usual.max() + 1e-6)))
-        regions = regions if weight >= WEIGHTY else regions[:0]
         return Lead(promise, prior.sizes, regions, prior.zooms(regions, settings.thickness))
