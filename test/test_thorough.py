@@ -50,13 +50,13 @@ def test_the_tuned_network_finds_its_targets_and_runs_without_torch(tmp_path, ca
 
 
 @needs_extra
-def test_dinov2_is_kept_where_the_small_network_learns_little(tmp_path, capsys):
+def test_dinov2_is_kept_where_the_small_network_learns_little(tmp_path, caplog):
     write_yolo(tmp_path / "data", toy_photos(12))
     rules = tmp_path / "r.yaml"
     assert (
         run("train", tmp_path / "data", "--target", "valve", "--thorough", "--steps", 2, "--out", rules) == 0
     )
-    assert "Keeping DINOv2" in "".join(capsys.readouterr())
+    assert "Keeping DINOv2" in caplog.text
     assert Primer.load(rules).rules.network.embedding == 384
     assert_finds_valves(rules)
 
