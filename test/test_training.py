@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 from pathlib import Path
@@ -7,6 +8,8 @@ import cv2
 import numpy as np
 import pytest
 import synthetic
+from hypothesis import given
+from hypothesis import strategies as st
 from synthetic import put, toy_photos
 
 from ctx_priming_ros import Primer, PrimingError, boxes_to_likelihood
@@ -20,6 +23,7 @@ from ctx_priming_ros.learning.calibration import calibrate, grown, kept
 from ctx_priming_ros.learning.detail import with_enough_detail
 from ctx_priming_ros.learning.folds import make_folds, with_afar
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
+from ctx_priming_ros.learning.scenes import Stored
 from ctx_priming_ros.learning.sizes import mean_size
 from ctx_priming_ros.learning.training import train
 
@@ -289,3 +293,9 @@ def test_the_report_cross_validates_training_photos_and_keeps_names_as_text(tmp_
     page = (tmp_path / "p.html").read_text()
     assert "held-out folds" in page and "&lt;img src=x" in page
     assert "<img src=x" not in page and "<b>" not in page
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, -3]))
+def test_stored_cues_come_back_nearly_as_they_were(seed, lowest):
+    cues = np.random.default_rng(seed).uniform(lowest, 5, (3, 4, 6)).astype(np.float32)
+    assert Stored(io.BytesIO(), cues).read() == pytest.approx(cues, abs=0.04)

@@ -25,17 +25,18 @@ BLANK_COLOURS = ((0, 0, 0), (12, 12, 12), (128, 128, 128), (150, 180, 200), (235
 
 
 class Stored:
-    """A stack of non-negative cues, kept on disk in 8 bits, as the embedding would fill the memory."""
+    """A stack of cues, kept on disk in 8 bits, as the embedding would fill the memory."""
 
     def __init__(self, spool: IO[bytes], cues: np.ndarray) -> None:
         self._spool, self._shape, self._start = spool, cues.shape, spool.seek(0, 2)
-        self._tops = cues.max((1, 2), keepdims=True) + np.float32(1e-12)
-        spool.write(to_bytes(np.sqrt(cues / self._tops)).tobytes())
+        self._lows = cues.min((1, 2), keepdims=True).clip(max=0)
+        self._spans = cues.max((1, 2), keepdims=True) - self._lows + np.float32(1e-12)
+        spool.write(to_bytes(np.sqrt((cues - self._lows) / self._spans)).tobytes())
 
     def read(self) -> np.ndarray:
         self._spool.seek(self._start)
         levels = np.frombuffer(self._spool.read(int(np.prod(self._shape))), np.uint8)
-        return np.asarray(np.square(from_bytes(levels)).reshape(self._shape) * self._tops)
+        return np.asarray(np.square(from_bytes(levels)).reshape(self._shape) * self._spans + self._lows)
 
 
 @dataclass(eq=False)

@@ -20,7 +20,7 @@ from ctx_priming_ros.prior.network import CELL, EMBEDDING_ALONE, Network
 from ctx_priming_ros.prior.rule_set import RuleSet
 
 LONGEST_SIDE = 640  # attention's cost grows with the fourth power of this
-SPREAD = 4.0  # cues may not be negative, so features pass a sigmoid, which is nearly straight within this
+SPREAD = 4.0  # features pass a sigmoid that is nearly straight within this, since a few are far larger
 
 
 class _Embedding(nn.Module):
