@@ -27,6 +27,6 @@ class SceneNetwork(Trunk):
 
     def guesses(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """At stride 8: logits of the objects, the geometry and the lettering's height; DINOv2's features."""
-        fine, coarse = self.features(images)
+        fine, coarse, *_ = self.features(images)
         distilled = self.distil_fine(fine) + doubled(self.distil_coarse(coarse))
         return self.objects(fine) * SOFTENING, self.geometry(fine), self.height(fine), distilled

@@ -7,6 +7,7 @@ from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.calibration import calibrate
 from ctx_priming_ros.learning.plan import TrainOptions, make_plan
+from ctx_priming_ros.learning.thorough.trunk import EMBEDDING
 from ctx_priming_ros.learning.training import train
 from ctx_priming_ros.prior.network import CELL, LETTERING_HEIGHT, Network
 from ctx_priming_ros.prior.rule_set import prior_name
@@ -17,7 +18,10 @@ LOGO_SIDE = 640  # against 512, a sixth less area for the same recall, in 1.4 ti
 
 
 def make_rules(data: Path, held_back: Path, onnx: Path, out: Path, seed: int) -> None:
-    network, paper = Network(onnx.read_bytes(), likelihoods=LIKELIHOODS), ("pedestrian", "window")
+    network, paper = (
+        Network(onnx.read_bytes(), likelihoods=LIKELIHOODS, embedding=EMBEDDING),
+        ("pedestrian", "window"),
+    )
     recipes = {
         "logo": (held_back, SOURCES, (), str(held_back / "ppocr_results.json")),
         "logo_geometry": (data / "facades", paper, ("geometry",), None),

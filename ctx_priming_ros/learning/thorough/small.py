@@ -14,6 +14,7 @@ from ctx_priming_ros.learning.plan import Plan
 from ctx_priming_ros.learning.scenes import Scene, as_jpeg, from_jpeg
 from ctx_priming_ros.learning.thorough import lessons
 from ctx_priming_ros.learning.thorough.teacher import Teacher, condensed
+from ctx_priming_ros.learning.thorough.trunk import EMBEDDING
 from ctx_priming_ros.learning.thorough.tuning import tune
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.network import Network
@@ -102,7 +103,7 @@ def prepare(
             some = [lesson for lesson, at in zip(taught, halves[chosen], strict=True) if at != half]
             some += lessons.guessed(some, extra, extra_features) + empty
             onnx = tune(parent.onnx, some, steps if half is None else steps // 2, seed, bar.update)
-            network = Network(onnx, parent.side, names, parent.embedding)
+            network = Network(onnx, parent.side, names, EMBEDDING)
             primer = Primer(RuleSet(plan.grid, {}, {}, network=network))
             unseen = blanks if half is None else [scenes[index] for index in np.flatnonzero(halves == half)]
             for scene in unseen:

@@ -16,7 +16,8 @@ from torch.nn import functional
 
 from ctx_priming_ros.prior.network import OUTPUTS
 
-FINE, COARSE = 48, 128  # channels of the embedding from stride 8 and from stride 16
+FINE, COARSE = 48, 128  # channels of the decoder at stride 8 and at stride 16
+EMBEDDING = FINE + 32 + COARSE + 48  # with the backbone's, which keep what the decoder had no use for
 SOFTENING = 3.0  # object logits are divided by this, so that 8 bits keep the order of low scores
 WEIGHT_SIZE = 0.2  # of a filter ahead of a batch norm: it sets how much a step of the optimiser is
 
@@ -113,7 +114,8 @@ class Trunk(nn.Module):
         """The first two layers are the dearest to train, and the first to be general."""
         self.stem.requires_grad_(False).eval()
 
-    def features(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def features(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """The decoder's at strides 8 and 16, then the backbone's at the same."""
         at8 = self.to8(self.stem(pixels))
         at16 = self.to16(at8)
         coarse = doubled(self.from32(self.to32(at16))) + self.beside16(at16)
@@ -123,15 +125,15 @@ class Trunk(nn.Module):
         fine = doubled(self.from16(coarse)) + self.beside8(at8)
         for block in self.mix8:
             fine = fine + block(fine)
-        return fine.relu(), coarse
+        return fine.relu(), coarse, at8, at16
 
     def likelihoods(self, fine: torch.Tensor) -> torch.Tensor:
         """The maps in [0, 1] that the exported network gives."""
         raise NotImplementedError
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        fine, coarse = self.features(images)
-        return self.likelihoods(fine), fine, coarse
+        fine, coarse, at8, at16 = self.features(images)
+        return self.likelihoods(fine), torch.cat([fine, at8], 1), torch.cat([coarse, at16], 1)
 
     def start_from(self, parent: bytes, images: torch.Tensor, heads: int = 0) -> None:
         """Take the weights of an exported network, and of so many of its heads, and get ready to train.

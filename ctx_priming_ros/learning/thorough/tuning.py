@@ -32,7 +32,7 @@ class Tuned(Trunk):
 
     def loss(self, images: torch.Tensor, truth: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         with torch.autocast("cpu", torch.bfloat16, enabled=quick_type() == torch.bfloat16):
-            fine, coarse = self.features(images.to(quick_type()))
+            fine, coarse, *_ = self.features(images.to(quick_type()))
             odds = self.marks(fine).float() * SOFTENING
             guessed = (self.distil_fine(fine) + doubled(self.distil_coarse(coarse))).float()
         positive, negative = truth.chunk(2, 1)
