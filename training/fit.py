@@ -82,7 +82,8 @@ def losses(outputs: tuple[torch.Tensor, ...], batch: Batch) -> torch.Tensor:
     return torch.cat([entropy.mean((0, 1, 2)) * OBJECT_WEIGHTS, rest])
 
 
-def fit(network: SceneNetwork, studio: Studio, rounds: int, seed: int, checkpoint: Path) -> None:
+def fit(network: SceneNetwork, studio: Studio, rounds: int, last: int, seed: int, checkpoint: Path) -> None:
+    """Go on from the checkpoint, if there is one, to round `last` of a schedule of `rounds`."""
     optimiser, done = Optimiser(network), 0
     if checkpoint.exists():
         state = torch.load(checkpoint)
@@ -90,7 +91,7 @@ def fit(network: SceneNetwork, studio: Studio, rounds: int, seed: int, checkpoin
         for part, saved in zip(optimiser.parts, state["optimiser"], strict=True):
             part.load_state_dict(saved)
         done = state["step"]
-    steps, batches = 2 * ROUND * rounds, _batches(studio, seed, done // (2 * ROUND), rounds)
+    steps, batches = 2 * ROUND * rounds, _batches(studio, seed, done // (2 * ROUND), last)
     progress, recent = tqdm(batches, "Training", steps, initial=done, mininterval=20), torch.zeros(8)
     for step, batch in enumerate(progress, done):
         if step >= STEM_SHARE * steps:
