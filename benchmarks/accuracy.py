@@ -1,6 +1,7 @@
 """How good the shipped rules and the network's maps are, on the test splits."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -19,6 +20,7 @@ from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.calibration import kept
 from ctx_priming_ros.prior.network import GEOMETRY
+from ctx_priming_ros.prior.rule_set import RuleSet
 
 SETS = ("facades", "streets")
 STREET_RGB = {
@@ -98,14 +100,17 @@ def paper(data: Path, out: Path) -> None:
 
 
 def ablation(data: Path, out: Path) -> None:
-    """The variants learn from the same held-back pictures as `logo`; see docs/model.md."""
-    held_back, default = out.parent / "training/held_back", rules_file.load("logo")
+    """The variants learn as `logo` does, from the proxy's maps of held-back pictures; see docs/model.md."""
+    work, default = out.parent / "training", rules_file.load("logo")
+    proxy = replace(default, network=replace(default.network, onnx=(work / "proxy.onnx").read_bytes()))
+
+    def variant(**options: Sequence[str]) -> RuleSet:
+        return replace(trained(work / "held_back", "logo", proxy, **options), network=default.network)
+
     variants = {
         "The paper's texture chain": rules_file.load("logo_texture"),
-        "Context only": trained(
-            held_back, "logo", default, sources=["pedestrian", "window", "door", *GEOMETRY]
-        ),
-        "Appearance only": trained(held_back, "logo", default, sources=["signboard", "lettering"], radii=[0]),
+        "Context only": variant(sources=["pedestrian", "window", "door", *GEOMETRY]),
+        "Appearance only": variant(sources=["signboard", "lettering"], radii=[0]),
         "Both (`logo`)": default,
     }
     position = rules_file.load("logo_texture").targets["logo"].position

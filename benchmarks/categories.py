@@ -19,7 +19,7 @@ from ctx_priming_ros.learning.training import learn_layers, mean_position
 from ctx_priming_ros.prior.rings import PAPER_RINGS, Rings
 from ctx_priming_ros.prior.rule_set import RuleSet
 
-NEW = {"plates": "plate", "cones": "cone", "apples": "apple", "cards": "card"}
+NEW = {"plates": "plate", "cones": "cone", "apples": "apple", "cards": "card", "vessels": "vessel"}
 RELATED = ("logo", "window", "door", "pedestrian", "car", "potted plant")
 
 
@@ -36,6 +36,7 @@ def new(data: Path, out: Path, scratch: Path, *options: str) -> None:
             )
             yield [
                 folder,
+                "small" if rules.network.likelihoods else "DINOv2",
                 figures[0],
                 figures[AT_95],
                 *kept,
@@ -43,7 +44,9 @@ def new(data: Path, out: Path, scratch: Path, *options: str) -> None:
                 f"{seconds:.0f} s",
             ]
 
-    table(["Set", "AUC", "Area at 95%", "Regions keep", "Regions area", "Whole", "`train`"], rows())
+    table(
+        ["Set", "Network", "AUC", "Area at 95%", "Regions keep", "Regions area", "Whole", "`train`"], rows()
+    )
 
 
 def thorough(data: Path, out: Path, scratch: Path) -> None:
