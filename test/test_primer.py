@@ -118,3 +118,11 @@ def test_running_needs_neither_scikit_learn_nor_ros(tmp_path):
 def test_two_small_networks_are_shipped():
     """That of the shipped rules, and that of format 1."""
     assert [path.stat().st_size < 3_000_000 for path in SHIPPED.glob("*.onnx")] == [True, True]
+
+
+def test_logo_fine_sees_a_1080p_frame_as_logo_sees_a_720p_one(scene):
+    image, signs = scene
+    wide = cv2.copyMakeBorder(image, 0, 360, 0, 640, cv2.BORDER_REPLICATE)
+    prior = Primer.load("logo_fine").prime(wide)
+    assert prior.map.shape == (68, 120)
+    assert kept(signs, prior.regions()).all()

@@ -15,6 +15,7 @@ from training.network import LIKELIHOODS
 
 SOURCES = ("signboard", "lettering", "pedestrian", "window")
 LOGO_SIDE = 640  # against 512, a sixth less area for the same recall, in 1.4 times the time
+FINE_SIDE = 960  # sees a 1080p frame as closely as LOGO_SIDE sees a 720p one, so the same rule serves
 
 
 def _network(onnx: Path, side: int) -> Network:
@@ -40,6 +41,8 @@ def make_rules(data: Path, held_back: Path, shipped: Path, proxy: Path, out: Pat
     target = replace(logo.targets["logo"], thickness_map=LETTERING_HEIGHT)
     logo = replace(logo, targets={"logo": target}, network=_network(shipped, LOGO_SIDE))
     rules_file.save(logo, out / "logo.yaml")
+    fine = replace(logo, grid=FINE_SIDE // CELL, network=_network(shipped, FINE_SIDE))
+    rules_file.save(fine, out / "logo_fine.yaml")
 
     options = TrainOptions(["logo"], ("pedestrian", "window"), ("geometry",))
     geometry = _learn(data / "facades", options, _network(shipped, Network.side), seed)
