@@ -16,9 +16,10 @@ import rapidocr
 
 from benchmarks.common import table
 from benchmarks.live import RATE, WARM_UP, Film
-from ctx_priming_ros import Detections, Focuser, load_model
+from ctx_priming_ros import Detections, Focuser, Primer, load_model
 from ctx_priming_ros.core.matching import touching
 from ctx_priming_ros.evaluation.video.subject import canvas_for
+from ctx_priming_ros.learning.calibration import kept
 
 EVERY = 10  # frames between those that are read
 SURE, LEAST_LETTERS = 0.9, 3
@@ -59,6 +60,7 @@ def main() -> None:
     parser.add_argument("clips", type=Path, nargs="+", help="videos at 10 Hz")
     parser.add_argument("--out", type=Path, default=Path("out/benchmarks"))
     parser.add_argument("--shares", type=float, nargs="+", default=(0, 0.09), help="canvases; 0 for none")
+    parser.add_argument("--rules", default="logo")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
@@ -70,8 +72,11 @@ def main() -> None:
             scored = ((i, image) for i, image in enumerate(film) if i >= WARM_UP and i % EVERY == 0)
             store.write_bytes(pickle.dumps({i: read(image, detector(image)) for i, image in scored}))
         words, first = pickle.loads(store.read_bytes()), next(iter(film))
+        primer, read_frames = Primer.load(arguments.rules), ((i, f) for i, f in enumerate(film) if i in words)
+        in_regions = np.concatenate([kept(words[i][0], primer.prime(f).regions()) for i, f in read_frames])
+        print(f"{path.stem}: the prior's regions keep {in_regions.mean():.2f} of the words")
         for share in arguments.shares:
-            focuser = Focuser("logo", canvas_for(first.shape[1::-1], share) if share else None)
+            focuser = Focuser(arguments.rules, canvas_for(first.shape[1::-1], share) if share else None)
             seconds, whole, verdicts = [], [], []
             for index, image in enumerate(film):
                 start = time.thread_time()
