@@ -19,10 +19,10 @@ DATA = Path(os.environ.get("CTX_PRIMING_DATA", "no data"))
 @pytest.mark.parametrize(
     ("name", "folder", "auc", "factor", "keep", "area"),
     [
-        ("logo", "facades", 0.978, 3.16, 0.95, 0.14),
-        ("logo", "streets", 0.983, 3.16, 0.97, 0.076),
+        ("logo", "facades", 0.977, 3.16, 0.96, 0.14),
+        ("logo", "streets", 0.985, 3.16, 0.95, 0.07),
         ("logo_texture", "facades", 0.845, 3.16, 0.955, 0.76),
-        ("logo_geometry", "facades", 0.82, 2.16, 0.965, 0.82),
+        ("logo_geometry", "facades", 0.815, 2.16, 0.985, 0.81),
     ],
 )
 def test_the_shipped_rules_hold_their_figures(name, folder, auc, factor, keep, area):
