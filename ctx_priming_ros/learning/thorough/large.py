@@ -3,7 +3,7 @@
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +11,7 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 from torch.nn import functional
+from tqdm import tqdm
 
 from ctx_priming_ros.learning.plan import Plan
 from ctx_priming_ros.learning.scenes import Scene, keep_cues
@@ -63,12 +64,12 @@ def exported() -> bytes:
         return small.read_bytes()
 
 
-def prepare(plan: Plan, scenes: Iterable[Scene], spool: IO[bytes]) -> Plan:
+def prepare(plan: Plan, scenes: Sequence[Scene], spool: IO[bytes], progress: bool) -> Plan:
     """Give the scenes DINOv2's cues, and return the plan that learns from them."""
     assert plan.network
     network = Network(exported(), min(plan.network.side, LONGEST_SIDE), (), WIDTH)
     plan = plan.on(network)
     primer = Primer(RuleSet(plan.grid, {}, {}, network=network), "onnxruntime", torch.get_num_threads())
-    for scene in scenes:
+    for scene in tqdm(scenes, "DINOv2", leave=False, disable=not progress):
         keep_cues(scene, primer.cues(scene.frame()), plan.needs, spool)
     return plan

@@ -34,7 +34,10 @@ def pretrained() -> torch.nn.Module:
     try:
         model: torch.nn.Module = AutoModel.from_pretrained(MODEL)
     except OSError as error:
-        raise PrimingError(f"cannot get {MODEL} (88 MB) from huggingface.co: {error}") from error
+        raise PrimingError(
+            f"cannot get {MODEL} (88 MB) from huggingface.co. `--network small` works without it, "
+            f"if there is no --unlabelled. The cause: {error}"
+        ) from error
     return model.eval()
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from tqdm import tqdm
 
 from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.frame import Frame
@@ -79,10 +78,8 @@ def train_thoroughly(
 
         def with_large() -> Trained:
             mine, my_blanks = _copies(_with_enough(scenes, needs.targets)), _copies(blanks)
-            shown = tqdm(mine + my_blanks, "DINOv2", leave=False, disable=not progress)
-            return rules_from(
-                large.prepare(plan, shown, spool), mine, my_blanks, dataset.name, seed, progress
-            )
+            on_dinov2 = large.prepare(plan, mine + my_blanks, spool, progress)
+            return rules_from(on_dinov2, mine, my_blanks, dataset.name, seed, progress)
 
         if network != "best":
             return with_small() if network == "small" else with_large()
