@@ -53,7 +53,7 @@ def test_the_defaults_learn_a_new_category(toy_rules):
     assert_finds_valves(toy_rules)
 
 
-def test_an_appearance_is_learned_from_afar_too_but_never_across_folds(toy_data):
+def test_an_appearance_is_learned_from_afar_too_but_never_across_folds(toy_data, monkeypatch):
     dataset = open_data([toy_data], ["valve"], DataOptions(), training=True)
     scenes = train(dataset, make_plan(dataset, TrainOptions(["valve"]))).scenes
     assert [view.grid for view in scenes[0].afar] == [(32, 24), (48, 36)]
@@ -63,6 +63,8 @@ def test_an_appearance_is_learned_from_afar_too_but_never_across_folds(toy_data)
     assert len(views) == 3 * len(scenes)
     assert their_folds.of.tolist() == [fold_of[view.name] for view in views]
     assert not their_folds.trains[their_folds.of, np.arange(len(views))].any()
+    monkeypatch.setattr("ctx_priming_ros.learning.training.FEW_PHOTOS", len(scenes) - 1)
+    assert not train(dataset, make_plan(dataset, TrainOptions(["valve"]))).scenes[0].afar
 
 
 def test_the_rules_know_the_size_to_expect(toy_rules):

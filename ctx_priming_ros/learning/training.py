@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from tqdm import tqdm
@@ -23,6 +23,7 @@ from ctx_priming_ros.prior.rule import Rule
 from ctx_priming_ros.prior.rule_set import POSITION_GRID, Provenance, RuleSet, Target, prior_name
 
 log = logging.getLogger(__name__)
+FEW_PHOTOS = 300  # more show enough sizes by themselves, and their further views would fill the disk
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +96,10 @@ def check_seed(seed: int) -> None:
 def train(dataset: Dataset, plan: Plan, seed: int = 0, progress: bool = False) -> Trained:
     check_seed(seed)
     primer = Primer(RuleSet(plan.grid, {}, {}, network=plan.network))
+    needs = plan.needs if dataset.count <= FEW_PHOTOS else replace(plan.needs, afar=())
     with tempfile.TemporaryFile() as spool:
-        scenes = read_scenes(dataset, primer, plan.needs, spool, progress)
-        blanks = list(blank_scenes(plan.maps, primer, plan.needs, spool))
+        scenes = read_scenes(dataset, primer, needs, spool, progress)
+        blanks = list(blank_scenes(plan.maps, primer, needs, spool))
         return rules_from(plan, scenes, blanks, dataset.name, seed, progress)
 
 
