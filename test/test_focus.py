@@ -13,6 +13,7 @@ from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.focus import packing
 from ctx_priming_ros.focus.answers import to_camera
 from ctx_priming_ros.focus.smoothing import Smoother
+from ctx_priming_ros.focus.splitting import split
 from ctx_priming_ros.prior.fusion import Fusion
 from ctx_priming_ros.prior.network import cells_to_level
 
@@ -103,6 +104,13 @@ def test_a_region_is_cut_between_its_blobs_where_that_saves_much(primer):
     assert (len(never), len(cut), apart(cut)) == (1, 2, True)
     assert areas(cut).sum() < 0.45 * areas(never).sum()
     assert areas(intersections(np.array([upright, level]), cut)).max(1).tolist() == [60 * 400, 620 * 60]
+
+
+def test_a_sliver_that_a_cut_leaves_is_kept_whole():
+    wanted = np.zeros((1, 200), bool)
+    wanted[0, [0, -1]] = True
+    assert split([0, 0, 200, 1], wanted, wanted, 0.15) == [[0, 0, 200, 1]]
+    assert split([0, 0, 1, 200], wanted.T, wanted.T, 0.15) == [[0, 0, 1, 200]]
 
 
 def test_a_budget_keeps_the_strongest_regions_whole(primer):

@@ -28,7 +28,7 @@ def split(box: list[int], wanted: np.ndarray, firm: np.ndarray, saving: float) -
     x0, y0, x1, y1 = box = [box[0] + x, box[1] + y, box[0] + x + width, box[1] + y + height]
     mine, rigid = wanted[y0:y1, x0:x1], firm[y0:y1, x0:x1]
     most = mine.size - max(saving * mine.size, LEAST_AREA)
-    if np.count_nonzero(mine) > most:
+    if min(width, height) < 2 or np.count_nonzero(mine) > most:
         return [box]
     (by_rows, row), (by_columns, column) = _best_cut(mine, rigid), _best_cut(mine.T, rigid.T)
     if min(by_rows, by_columns) > most:
