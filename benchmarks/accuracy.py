@@ -15,12 +15,12 @@ from ctx_priming_ros import Primer, boxes_to_likelihood
 from ctx_priming_ros.core.grid import resample, size_of
 from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.evaluation.evaluation import PAPER_SPLITS, evaluate
-from ctx_priming_ros.focus.smoothing import Smoother
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import DataOptions, open_data
 from ctx_priming_ros.learning.calibration import kept
 from ctx_priming_ros.prior.network import GEOMETRY
 from ctx_priming_ros.prior.rule_set import RuleSet
+from ctx_priming_ros.prior.smoothing import Smoother
 
 SETS = ("facades", "streets")
 STREET_RGB = {

@@ -18,11 +18,11 @@ from benchmarks.judging import average_precision, judge
 from benchmarks.sliced import Found, Sliced
 from ctx_priming_ros import Detections, Primer
 from ctx_priming_ros.core.grid import resample, size_of
-from ctx_priming_ros.focus.answers import to_camera
-from ctx_priming_ros.focus.packing import pack
-from ctx_priming_ros.focus.regions import Calibration
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.learning.calibration import WHOLE, kept
+from ctx_priming_ros.prior.regions import Calibration
+from ctx_priming_ros.tiling.answers import to_camera
+from ctx_priming_ros.tiling.packing import pack
 from examples.ppocr import TextDetector
 
 ANYWHERE = Calibration((1.0,), (0.0,), 1.0, 1.0, 0)  # the budget alone decides

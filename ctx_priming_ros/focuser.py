@@ -15,13 +15,10 @@ from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focus.answers import points_to_camera
 from ctx_priming_ros.focus.attention import Plan
 from ctx_priming_ros.focus.audit import Audit
 from ctx_priming_ros.focus.course import Course
 from ctx_priming_ros.focus.looks import Look
-from ctx_priming_ros.focus.packing import Layout
-from ctx_priming_ros.focus.settings import LIVE, Settings
 from ctx_priming_ros.focus.sightings import Sightings
 from ctx_priming_ros.focus.tracker import Tracker
 from ctx_priming_ros.focus.tracks import Tracks
@@ -30,6 +27,9 @@ from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.learning.album import Album
 from ctx_priming_ros.learning.live import LiveRule
 from ctx_priming_ros.prior.rule_set import RuleSet
+from ctx_priming_ros.settings import LIVE, Settings
+from ctx_priming_ros.tiling.answers import points_to_camera
+from ctx_priming_ros.tiling.packing import Layout
 
 
 @dataclass(frozen=True, eq=False)

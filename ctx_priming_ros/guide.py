@@ -9,12 +9,12 @@ import numpy as np
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import resample, size_of
 from ctx_priming_ros.focus.leads import Lead
-from ctx_priming_ros.focus.settings import Settings
-from ctx_priming_ros.focus.smoothing import Smoother
 from ctx_priming_ros.io.encodings import as_likelihood
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.rule_set import RuleSet
+from ctx_priming_ros.prior.smoothing import Smoother
+from ctx_priming_ros.settings import Settings
 
 PERIOD, DOUBTED_PERIOD = 0.3, 2.0  # seconds between two runs of rules that are trusted, and that are not
 PLENTY = 60  # objects behind a rule. One that stands on fewer counts less beside it

@@ -10,12 +10,12 @@ from synthetic import red_boxes
 
 from ctx_priming_ros import Detections, PrimingError, Prior, boxes_to_likelihood
 from ctx_priming_ros.core.boxes import areas, intersections
-from ctx_priming_ros.focus import packing
-from ctx_priming_ros.focus.answers import to_camera
-from ctx_priming_ros.focus.smoothing import Smoother
-from ctx_priming_ros.focus.splitting import split
 from ctx_priming_ros.prior.fusion import Fusion
 from ctx_priming_ros.prior.network import cells_to_level
+from ctx_priming_ros.prior.smoothing import Smoother
+from ctx_priming_ros.prior.splitting import split
+from ctx_priming_ros.tiling import packing
+from ctx_priming_ros.tiling.answers import to_camera
 
 SIZE, CELL = (1280, 720), 20
 corner_and_size = st.tuples(

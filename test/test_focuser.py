@@ -12,7 +12,7 @@ from world import Blobs, Thing, World, drive, hits, recall, scattered, strays
 from ctx_priming_ros import Detections, Focuser, PrimingError
 from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.focus.looks import zooms_of
-from ctx_priming_ros.focus.settings import Settings
+from ctx_priming_ros.settings import Settings
 
 CANVAS = (320, 192)  # an eighth of the frame
 

@@ -18,10 +18,10 @@ from ctx_priming_ros.bringup.dds import dds_environment
 from ctx_priming_ros.bringup.options import NODE_OPTIONS, FocusOptions, split_names
 from ctx_priming_ros.bringup.parameters import Layer, Value
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.focus.settings import LIVE
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
+from ctx_priming_ros.settings import LIVE
 
 PACKAGE = "ctx_priming_ros"
 CHANGES_VARIABLE = "CTX_PRIMING_CHANGES"  # the file in which a node keeps what was set while it ran

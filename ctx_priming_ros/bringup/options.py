@@ -8,8 +8,8 @@ from ctx_priming_ros.adapters.messages.pixels import FITS
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import MAX_SIDE
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.settings import SOURCES, Settings
 from ctx_priming_ros.prior.network import BACKENDS
+from ctx_priming_ros.settings import SOURCES, Settings
 
 
 def option(

@@ -26,9 +26,9 @@ from ctx_priming_ros.evaluation.video.benchmark import Benchmark
 from ctx_priming_ros.evaluation.video.clip import RATE, Clip, Still
 from ctx_priming_ros.evaluation.video.report import report
 from ctx_priming_ros.evaluation.video.subject import Subject
-from ctx_priming_ros.focus.packing import CANVAS_SIDES
-from ctx_priming_ros.focus.settings import LIVE
 from ctx_priming_ros.io import files
+from ctx_priming_ros.settings import LIVE
+from ctx_priming_ros.tiling.packing import CANVAS_SIDES
 
 SECONDS = 120.0
 LAUNCH = "ros2 launch ctx_priming_ros priming.launch.py"

@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from ctx_priming_ros.core.grid import fit, size_of
 from ctx_priming_ros.core.names import is_among, name_for
-from ctx_priming_ros.focus.regions import STEPS_PER_CELL
 from ctx_priming_ros.io import drawing, files
 from ctx_priming_ros.io.dataset import EVERY_CLASS, Dataset, Example
 from ctx_priming_ros.learning.truth import in_pixels, truth_of
+from ctx_priming_ros.prior.regions import STEPS_PER_CELL
 
 MOST_LINES = 20
 COLOURS_BGR = [(80, 255, 80), (255, 160, 40), (60, 80, 255), (0, 220, 255), (255, 80, 255), (255, 255, 0)]

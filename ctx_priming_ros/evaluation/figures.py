@@ -9,11 +9,11 @@ import numpy as np
 
 from ctx_priming_ros.core.boxes import areas, probe
 from ctx_priming_ros.core.grid import size_of
-from ctx_priming_ros.focus.regions import DEFAULT_RECALL, Calibration
 from ctx_priming_ros.learning.calibration import kept
 from ctx_priming_ros.learning.folds import make_folds
 from ctx_priming_ros.learning.scenes import Scene
 from ctx_priming_ros.learning.training import mean_position
+from ctx_priming_ros.prior.regions import DEFAULT_RECALL, Calibration
 
 BINS = 1024
 RECALLS = np.linspace(0.05, 1, 20).round(2)

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from ctx_priming_ros.evaluation import page
 from ctx_priming_ros.evaluation.evaluation import Evaluation
-from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.io.drawing import DETECTION_BGR, REGION_BGR, draw_boxes, draw_prior
+from ctx_priming_ros.prior.regions import DEFAULT_RECALL
 from ctx_priming_ros.prior.rings import Rings
 from ctx_priming_ros.prior.rule_set import prior_name
 

@@ -3,7 +3,7 @@
 import math
 
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.packing import MULTIPLE
+from ctx_priming_ros.tiling.packing import MULTIPLE
 
 FIRST, LEAST = 0.125, 0.04  # shares of the frame's pixels
 MODEST = 0.17  # the most that a slow detector is sent, or a piece of the sweep takes

@@ -13,14 +13,14 @@ from ctx_priming_ros.focus.canvas import Canvas, holding
 from ctx_priming_ros.focus.leads import Lead, Leads
 from ctx_priming_ros.focus.looks import open_ended, zooms_of
 from ctx_priming_ros.focus.pace import Pace
-from ctx_priming_ros.focus.packing import MULTIPLE, Layout
-from ctx_priming_ros.focus.settings import Settings
 from ctx_priming_ros.focus.sightings import Sightings
 from ctx_priming_ros.focus.spot_checks import SpotCheck, check_tile
 from ctx_priming_ros.focus.sweep import Due, Sweep
 from ctx_priming_ros.focus.tracks import Tracks
 from ctx_priming_ros.focus.unseen import Unseen
 from ctx_priming_ros.focus.windows import Wants, Windows, chances_in
+from ctx_priming_ros.settings import Settings
+from ctx_priming_ros.tiling.packing import MULTIPLE, Layout
 
 MOST_TRACKS = 64  # the neediest, from which the windows are chosen
 CHECKED = 0.025  # the share of the pixels that spot checks take

@@ -7,8 +7,8 @@ from ctx_priming_ros.focus import misses
 from ctx_priming_ros.focus.attention import Attention, Plan
 from ctx_priming_ros.focus.audit import Audit, Estimate
 from ctx_priming_ros.focus.looks import Look
-from ctx_priming_ros.focus.settings import Settings
 from ctx_priming_ros.focus.sightings import Sightings
+from ctx_priming_ros.settings import Settings
 
 SETTLING = 1.5  # seconds after a start or a cut, in which what is there is still being found
 # Two estimates of the misses are averaged. Spot checks assume nothing, but are few; late finds are many.

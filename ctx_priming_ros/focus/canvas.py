@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.packing import MULTIPLE, Layout
+from ctx_priming_ros.tiling.packing import MULTIPLE, Layout
 
 GAP = 4  # pixels of grey between tiles
 Box = tuple[int, int, int, int]

@@ -11,9 +11,9 @@ from ctx_priming_ros.focus.auditor import Auditor
 from ctx_priming_ros.focus.clock import Clock
 from ctx_priming_ros.focus.flow import Glimpse, change_between, is_cut
 from ctx_priming_ros.focus.pace import Pace
-from ctx_priming_ros.focus.settings import Settings
 from ctx_priming_ros.focus.tracker import Tracker
 from ctx_priming_ros.focus.tracks import REMEMBERED
+from ctx_priming_ros.settings import Settings
 
 
 class Course:

@@ -8,8 +8,8 @@ from ctx_priming_ros.core.boxes import areas, between
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.core.matching import touching
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focus.answers import to_camera
-from ctx_priming_ros.focus.packing import Layout
+from ctx_priming_ros.tiling.answers import to_camera
+from ctx_priming_ros.tiling.packing import Layout
 
 EDGE = 2.5  # canvas pixels. A box that ends this near its tile's edge may go on beyond it
 EDGE_SHARE = 0.01  # and this share of its own length

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ctx_priming_ros.core.errors import RulesError
-from ctx_priming_ros.focus.regions import Calibration
 from ctx_priming_ros.prior.fusion import Fusion
 from ctx_priming_ros.prior.network import STRIDE, Network
+from ctx_priming_ros.prior.regions import Calibration
 from ctx_priming_ros.prior.rings import Rings
 from ctx_priming_ros.prior.rule import Rule
 from ctx_priming_ros.prior.rule_set import NAME, POSITION_GRID, Provenance, RuleSet, Target

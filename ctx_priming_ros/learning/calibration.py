@@ -10,9 +10,9 @@ from sklearn.metrics import average_precision_score
 
 from ctx_priming_ros.core.boxes import areas, as_detections, intersections, probe
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.regions import DEFAULT_RECALL, Calibration, refine
 from ctx_priming_ros.learning.scenes import Scene
 from ctx_priming_ros.prior.fusion import SCORE_MARGIN, Fusion, box_odds
+from ctx_priming_ros.prior.regions import DEFAULT_RECALL, Calibration, refine
 from ctx_priming_ros.prior.rule import logit
 
 RECALLS = (0.05, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 1.0)

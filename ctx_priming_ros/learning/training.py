@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import from_bytes, resample, to_bytes
-from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.learning import learner, samples
 from ctx_priming_ros.learning.calibration import calibrate, fit_fusion, grown
@@ -19,6 +18,7 @@ from ctx_priming_ros.learning.plan import Plan, Step
 from ctx_priming_ros.learning.scenes import Scene, blank_scenes, read_scenes
 from ctx_priming_ros.learning.sizes import mean_size
 from ctx_priming_ros.primer import Primer
+from ctx_priming_ros.prior.regions import DEFAULT_RECALL
 from ctx_priming_ros.prior.rule import Rule
 from ctx_priming_ros.prior.rule_set import POSITION_GRID, Provenance, RuleSet, Target, prior_name
 

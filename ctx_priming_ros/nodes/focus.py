@@ -16,8 +16,6 @@ from sensor_msgs.msg import Image
 from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focus import answers, packing
-from ctx_priming_ros.focus.settings import LIVE
 from ctx_priming_ros.focuser import Focuser
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
@@ -32,6 +30,8 @@ from ctx_priming_ros.nodes.saving import Saver
 from ctx_priming_ros.nodes.status import LIVE_PRIOR
 from ctx_priming_ros.nodes.timeline import Timeline
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
+from ctx_priming_ros.settings import LIVE
+from ctx_priming_ros.tiling import answers, packing
 
 
 class FocusNode(RuledNode[FocusOptions]):

@@ -15,7 +15,6 @@ from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.bringup.options import OverlayOptions
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focus.settings import LIVE
 from ctx_priming_ros.io import drawing
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
 from ctx_priming_ros.nodes.base import Wanted, spin
@@ -26,6 +25,7 @@ from ctx_priming_ros.nodes.ruled import RuledNode
 from ctx_priming_ros.nodes.status import LIVE_PRIOR, STATUS, Status
 from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
+from ctx_priming_ros.settings import LIVE
 
 OPTIONAL = ("regions", "detections", STATUS)
 WAITING_BYTES = 100_000_000  # two seconds of pictures at 30 Hz; used only behind a detector that slow

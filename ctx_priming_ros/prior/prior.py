@@ -16,12 +16,12 @@ from ctx_priming_ros.core.errors import FrameError, PrimingError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, resample, size_of
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focus.answers import to_camera
-from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS, MULTIPLE, Layout, as_canvas, pack
-from ctx_priming_ros.focus.regions import DEFAULT_RECALL
 from ctx_priming_ros.prior import forms
 from ctx_priming_ros.prior.network import level_to_cells
+from ctx_priming_ros.prior.regions import DEFAULT_RECALL
 from ctx_priming_ros.prior.rule_set import Target
+from ctx_priming_ros.tiling.answers import to_camera
+from ctx_priming_ros.tiling.packing import DEFAULT_THICKNESS, MULTIPLE, Layout, as_canvas, pack
 
 Detector = Callable[[np.ndarray], Any]
 

@@ -9,10 +9,10 @@ import numpy as np
 from ctx_priming_ros.core.errors import PrimingError, RulesError
 from ctx_priming_ros.core.grid import Size, fit, resample
 from ctx_priming_ros.core.names import name_for
-from ctx_priming_ros.focus.regions import Calibration
 from ctx_priming_ros.prior import colour, texture
 from ctx_priming_ros.prior.fusion import Fusion
 from ctx_priming_ros.prior.network import GEOMETRY, Network
+from ctx_priming_ros.prior.regions import Calibration
 from ctx_priming_ros.prior.rule import Rule
 
 CUES = ("texture", "colour", "geometry", "embedding")

@@ -9,8 +9,8 @@ import numpy as np
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.evaluation.video.subject import Subject, bare, canvas_for
-from ctx_priming_ros.focus.packing import Layout
 from ctx_priming_ros.focuser import Focuser
+from ctx_priming_ros.tiling.packing import Layout
 
 WHOLE, SHRUNK, FOCUSED = "whole", "shrunk", "focused"
 SHARES = (1 / 16, 1 / 8, 1 / 4)  # of the frame's pixels, for the canvases

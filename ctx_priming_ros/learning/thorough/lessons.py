@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from ctx_priming_ros.core.grid import from_bytes, resample, size_of
-from ctx_priming_ros.focus.regions import STEPS_PER_CELL
 from ctx_priming_ros.learning.scenes import Scene
 from ctx_priming_ros.learning.thorough.crops import Lesson
+from ctx_priming_ros.prior.regions import STEPS_PER_CELL
 
 USUAL_CELLS = 16  # an object smaller than this many cells has them weighted up
 CORE = 0.5  # the share of a box's sides that is wholly target

@@ -5,7 +5,7 @@ import numpy as np
 from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focus.packing import Layout
+from ctx_priming_ros.tiling.packing import Layout
 
 
 def _scales(layout: Layout, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size, size_of
-from ctx_priming_ros.focus.splitting import split
+from ctx_priming_ros.prior.splitting import split
 
 DEFAULT_RECALL = 0.95
 STEPS_PER_CELL = 3  # region edges fall on this finer grid

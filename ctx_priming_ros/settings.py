@@ -7,8 +7,8 @@ from typing import Any
 
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.focus.packing import DEFAULT_THICKNESS, as_canvas
-from ctx_priming_ros.focus.regions import DEFAULT_RECALL
+from ctx_priming_ros.prior.regions import DEFAULT_RECALL
+from ctx_priming_ros.tiling.packing import DEFAULT_THICKNESS, as_canvas
 
 LIVE = "live"  # in place of a rule set's name: start with no rules
 SOURCES = ("position", "found", "context", "appearance")  # from which new objects are predicted
