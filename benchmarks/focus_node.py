@@ -19,7 +19,7 @@ from ctx_priming_ros import Detections, Focuser, load_model
 from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.evaluation.video.benchmark import Benchmark
 from ctx_priming_ros.evaluation.video.subject import Subject, canvas_for
-from ctx_priming_ros.nodes.messages import message_class
+from ctx_priming_ros.nodes.support.messages import message_class
 
 CLIP_RATE = 10
 TOPICS = ("detections", "tracks")

@@ -14,7 +14,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from benchmarks.common import RULES, SIZES, arguments, milliseconds, street_photo, table
 from ctx_priming_ros import Primer
-from ctx_priming_ros.nodes.messages import stamp_of
+from ctx_priming_ros.nodes.support.messages import stamp_of
 
 HOP = """
 import time, rclpy

@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from ctx_priming_ros import Detections
-from ctx_priming_ros.nodes.messages import detections_message
+from ctx_priming_ros.nodes.support.messages import detections_message
 
 
 def main() -> None:

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctx_priming_ros.nodes import ledger as ledger_module
-from ctx_priming_ros.nodes.arrivals import Arrival, Arrivals
-from ctx_priming_ros.nodes.ledger import Ledger
-from ctx_priming_ros.nodes.throttle import Throttle
-from ctx_priming_ros.nodes.timeline import Timeline
+from ctx_priming_ros.nodes.support import ledger as ledger_module
+from ctx_priming_ros.nodes.support.arrivals import Arrival, Arrivals
+from ctx_priming_ros.nodes.support.ledger import Ledger
+from ctx_priming_ros.nodes.support.throttle import Throttle
+from ctx_priming_ros.nodes.support.timeline import Timeline
 
 PERIOD, PATIENCE, SIZE = 1 / 30, 2.0, (64, 64)
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctx_priming_ros.nodes.pairing import MAX_BYTES, Pairer
+from ctx_priming_ros.nodes.support.pairing import MAX_BYTES, Pairer
 
 
 def test_a_looping_bag_with_inputs_at_two_rates_pairs_every_slow_message():

@@ -13,10 +13,10 @@ from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import fit, resample, size_of, to_bytes
 from ctx_priming_ros.core.names import is_among
 from ctx_priming_ros.io.encodings import read_levels
-from ctx_priming_ros.nodes.base import PrimingNode, Wanted, spin
-from ctx_priming_ros.nodes.boxes_topic import BoxesTopic
-from ctx_priming_ros.nodes.messages import image_message, stamp_of
-from ctx_priming_ros.nodes.sizes import FrameSizes
+from ctx_priming_ros.nodes.support.base import PrimingNode, Wanted, spin
+from ctx_priming_ros.nodes.support.boxes_topic import BoxesTopic
+from ctx_priming_ros.nodes.support.messages import image_message, stamp_of
+from ctx_priming_ros.nodes.support.sizes import FrameSizes
 from ctx_priming_ros.prior.rule_set import NAME
 
 CELLS = 320  # on the longer side: a multiple of both grids that the trainer uses

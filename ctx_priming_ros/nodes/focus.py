@@ -19,16 +19,16 @@ from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.focuser import Focuser
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
-from ctx_priming_ros.nodes import parameters
-from ctx_priming_ros.nodes.arrivals import Arrival, Arrivals
-from ctx_priming_ros.nodes.base import STEADY, Wanted, spin
-from ctx_priming_ros.nodes.focus_outputs import FocusOutputs
-from ctx_priming_ros.nodes.link import IMAGE, Link, Look
-from ctx_priming_ros.nodes.messages import stamp_of
-from ctx_priming_ros.nodes.ruled import RuledNode
-from ctx_priming_ros.nodes.saving import Saver
-from ctx_priming_ros.nodes.status import LIVE_PRIOR
-from ctx_priming_ros.nodes.timeline import Timeline
+from ctx_priming_ros.nodes.support import parameters
+from ctx_priming_ros.nodes.support.arrivals import Arrival, Arrivals
+from ctx_priming_ros.nodes.support.base import STEADY, Wanted, spin
+from ctx_priming_ros.nodes.support.focus_outputs import FocusOutputs
+from ctx_priming_ros.nodes.support.link import IMAGE, Link, Look
+from ctx_priming_ros.nodes.support.messages import stamp_of
+from ctx_priming_ros.nodes.support.ruled import RuledNode
+from ctx_priming_ros.nodes.support.saving import Saver
+from ctx_priming_ros.nodes.support.status import LIVE_PRIOR
+from ctx_priming_ros.nodes.support.timeline import Timeline
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 from ctx_priming_ros.settings import LIVE
 from ctx_priming_ros.tiling import answers, packing

@@ -11,9 +11,9 @@ from std_msgs.msg import String
 from ctx_priming_ros.bringup.options import LikelihoodOptions, split_names
 from ctx_priming_ros.io.encodings import FrameDecoder
 from ctx_priming_ros.io.rules_format import fingerprint
-from ctx_priming_ros.nodes.base import FRAME_INFO, Wanted, spin
-from ctx_priming_ros.nodes.messages import image_message
-from ctx_priming_ros.nodes.ruled import LATCHED, RULES_HASH, RuledNode
+from ctx_priming_ros.nodes.support.base import FRAME_INFO, Wanted, spin
+from ctx_priming_ros.nodes.support.messages import image_message
+from ctx_priming_ros.nodes.support.ruled import LATCHED, RULES_HASH, RuledNode
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.rule_set import RuleSet
 

@@ -17,12 +17,12 @@ from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io import drawing
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
-from ctx_priming_ros.nodes.base import Wanted, spin
-from ctx_priming_ros.nodes.boxes_topic import BoxesTopic
-from ctx_priming_ros.nodes.messages import image_message, installed_types, message_class, stamp_of
-from ctx_priming_ros.nodes.pairing import Pairer
-from ctx_priming_ros.nodes.ruled import RuledNode
-from ctx_priming_ros.nodes.status import LIVE_PRIOR, STATUS, Status
+from ctx_priming_ros.nodes.support.base import Wanted, spin
+from ctx_priming_ros.nodes.support.boxes_topic import BoxesTopic
+from ctx_priming_ros.nodes.support.messages import image_message, installed_types, message_class, stamp_of
+from ctx_priming_ros.nodes.support.pairing import Pairer
+from ctx_priming_ros.nodes.support.ruled import RuledNode
+from ctx_priming_ros.nodes.support.status import LIVE_PRIOR, STATUS, Status
 from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 from ctx_priming_ros.settings import LIVE

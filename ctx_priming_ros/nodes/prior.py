@@ -10,11 +10,11 @@ from ctx_priming_ros.bringup.options import PriorOptions, split_names
 from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.grid import size_of, to_bytes
 from ctx_priming_ros.io.encodings import as_likelihood, read_levels
-from ctx_priming_ros.nodes.base import Wanted, spin
-from ctx_priming_ros.nodes.messages import image_message, stamp_of
-from ctx_priming_ros.nodes.pairing import Pairer
-from ctx_priming_ros.nodes.ruled import RuledNode
-from ctx_priming_ros.nodes.sizes import FrameSizes
+from ctx_priming_ros.nodes.support.base import Wanted, spin
+from ctx_priming_ros.nodes.support.messages import image_message, stamp_of
+from ctx_priming_ros.nodes.support.pairing import Pairer
+from ctx_priming_ros.nodes.support.ruled import RuledNode
+from ctx_priming_ros.nodes.support.sizes import FrameSizes
 from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 

@@ -15,11 +15,11 @@ from ctx_priming_ros.bringup.options import RescoreOptions, split_names
 from ctx_priming_ros.core.grid import fit, resample, size_of
 from ctx_priming_ros.core.names import is_among
 from ctx_priming_ros.io.encodings import read_map
-from ctx_priming_ros.nodes.base import STEADY, Wanted, spin
-from ctx_priming_ros.nodes.boxes_topic import BoxesTopic
-from ctx_priming_ros.nodes.messages import stamp_of
-from ctx_priming_ros.nodes.ruled import RuledNode
-from ctx_priming_ros.nodes.sizes import REMEMBERED, FrameSizes
+from ctx_priming_ros.nodes.support.base import STEADY, Wanted, spin
+from ctx_priming_ros.nodes.support.boxes_topic import BoxesTopic
+from ctx_priming_ros.nodes.support.messages import stamp_of
+from ctx_priming_ros.nodes.support.ruled import RuledNode
+from ctx_priming_ros.nodes.support.sizes import REMEMBERED, FrameSizes
 
 MOST_WAITING = 100
 DISTRUST = 10  # priors with stamps of their own, after two that shared one, before stamps count again

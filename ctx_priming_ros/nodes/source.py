@@ -12,8 +12,8 @@ from ctx_priming_ros.bringup.options import SourceOptions
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.io import media
 from ctx_priming_ros.io.street import street
-from ctx_priming_ros.nodes.base import STEADY, PrimingNode, spin
-from ctx_priming_ros.nodes.messages import image_message
+from ctx_priming_ros.nodes.support.base import STEADY, PrimingNode, spin
+from ctx_priming_ros.nodes.support.messages import image_message
 
 PHOTO_RATE, STREET_RATE = 2.0, 15.0
 

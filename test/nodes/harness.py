@@ -24,7 +24,7 @@ from synthetic import encode
 
 from ctx_priming_ros.bringup import dds, graph
 from ctx_priming_ros.io.encodings import read_levels
-from ctx_priming_ros.nodes.messages import stamp_of
+from ctx_priming_ros.nodes.support.messages import stamp_of
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 if os.environ.get("ROS_DISTRO") == "humble":

@@ -16,8 +16,8 @@ from ctx_priming_ros import boxes_to_likelihood
 from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io.encodings import FrameDecoder
-from ctx_priming_ros.nodes.messages import detections_message, installed_types, message_class
-from ctx_priming_ros.nodes.status import Status
+from ctx_priming_ros.nodes.support.messages import detections_message, installed_types, message_class
+from ctx_priming_ros.nodes.support.status import Status
 
 SIZE, SWING, STEP = (640, 360), 120, 8
 THINGS = np.array([[150, 40, 210, 80], [540, 250, 590, 310]])

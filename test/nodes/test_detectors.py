@@ -14,7 +14,7 @@ from ctx_priming_ros import Primer
 from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io import drawing
-from ctx_priming_ros.nodes.messages import detections_message, stamp_of
+from ctx_priming_ros.nodes.support.messages import detections_message, stamp_of
 
 RELEASED = {  # vision_msgs 4.1.1 and yolo_msgs 4.6.1
     VISION: "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",

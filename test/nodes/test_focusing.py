@@ -32,7 +32,7 @@ from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.core.matching import match
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io import drawing, rules_file
-from ctx_priming_ros.nodes.messages import stamp_of
+from ctx_priming_ros.nodes.support.messages import stamp_of
 
 CANVAS = {"canvas_width": 320, "canvas_height": 224}
 NEAR = 6  # pixels; the next frame's boxes are 8 off

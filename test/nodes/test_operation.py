@@ -15,7 +15,7 @@ from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.rules_format import fingerprint
-from ctx_priming_ros.nodes.messages import stamp_of
+from ctx_priming_ros.nodes.support.messages import stamp_of
 
 
 def says(ros, node, text, meanwhile=lambda: None):

@@ -19,7 +19,7 @@ from ctx_priming_ros import Primer
 from ctx_priming_ros.bringup import dds, graph
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.io.encodings import FrameDecoder
-from ctx_priming_ros.nodes.messages import stamp_of
+from ctx_priming_ros.nodes.support.messages import stamp_of
 
 
 @pytest.mark.parametrize("rules", ["logo", "logo_texture"])

@@ -13,7 +13,8 @@ from ctx_priming_ros.io import rules_file
 # The likelihood node, with half a second's limit, and something to do first on a frame or on a reload.
 ALTERED = """
 import sys, time
-from ctx_priming_ros.nodes import hang_guard, likelihood
+from ctx_priming_ros.nodes import likelihood
+from ctx_priming_ros.nodes.support import hang_guard
 hang_guard.HUNG, hang_guard.RENEWAL = 0.5, 0.02
 
 def work():

@@ -19,12 +19,12 @@ from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size, size_of
 from ctx_priming_ros.core.names import is_among
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.nodes.base import PrimingNode, Wanted
-from ctx_priming_ros.nodes.boxes_topic import BoxesTopic
-from ctx_priming_ros.nodes.ledger import Ledger
-from ctx_priming_ros.nodes.messages import image_message, stamp_of
-from ctx_priming_ros.nodes.throttle import Throttle
-from ctx_priming_ros.nodes.worker import Worker
+from ctx_priming_ros.nodes.support.base import PrimingNode, Wanted
+from ctx_priming_ros.nodes.support.boxes_topic import BoxesTopic
+from ctx_priming_ros.nodes.support.ledger import Ledger
+from ctx_priming_ros.nodes.support.messages import image_message, stamp_of
+from ctx_priming_ros.nodes.support.throttle import Throttle
+from ctx_priming_ros.nodes.support.worker import Worker
 
 IMAGE, INFO, ANSWERS = "focus/image", "focus/camera_info", "focus/detections"
 

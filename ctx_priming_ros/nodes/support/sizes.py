@@ -6,8 +6,8 @@ from sensor_msgs.msg import CameraInfo
 
 from ctx_priming_ros.core.frame import check_size
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.nodes.base import FRAME_INFO, Wanted
-from ctx_priming_ros.nodes.messages import stamp_of
+from ctx_priming_ros.nodes.support.base import FRAME_INFO, Wanted
+from ctx_priming_ros.nodes.support.messages import stamp_of
 
 REMEMBERED = 300
 

@@ -9,8 +9,8 @@ from std_srvs.srv import Trigger
 
 from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.nodes.base import PrimingNode
-from ctx_priming_ros.nodes.worker import Worker
+from ctx_priming_ros.nodes.support.base import PrimingNode
+from ctx_priming_ros.nodes.support.worker import Worker
 
 
 class Saver:

@@ -24,13 +24,13 @@ from sensor_msgs.msg import CompressedImage, Image
 from ctx_priming_ros.bringup.graph import COULD_NOT_START, FAILED
 from ctx_priming_ros.bringup.options import checked
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.nodes import changes, hang_guard, parameters
-from ctx_priming_ros.nodes.health import Health
-from ctx_priming_ros.nodes.messages import stamp_of
-from ctx_priming_ros.nodes.pairing import Pairer
-from ctx_priming_ros.nodes.parameters import Options
-from ctx_priming_ros.nodes.sim_time import LazyClockNode
-from ctx_priming_ros.nodes.topics import ALL_OVERRIDES, Input
+from ctx_priming_ros.nodes.support import changes, hang_guard, parameters
+from ctx_priming_ros.nodes.support.health import Health
+from ctx_priming_ros.nodes.support.messages import stamp_of
+from ctx_priming_ros.nodes.support.pairing import Pairer
+from ctx_priming_ros.nodes.support.parameters import Options
+from ctx_priming_ros.nodes.support.sim_time import LazyClockNode
+from ctx_priming_ros.nodes.support.topics import ALL_OVERRIDES, Input
 
 TICK = 0.5  # seconds between looks at the graph; every second one publishes diagnostics
 START_UP = 4.0  # seconds for the other nodes to start and be discovered, before any warning

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ctx_priming_ros.core.frame import Frame
-from ctx_priming_ros.nodes.pairing import Pairer
+from ctx_priming_ros.nodes.support.pairing import Pairer
 
 WAITING_BYTES = 100_000_000  # half a second of 1080p at 30 Hz; used only while priors are that late
 

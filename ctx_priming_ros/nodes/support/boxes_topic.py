@@ -8,8 +8,8 @@ from ctx_priming_ros.bringup.options import given_size
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.nodes.base import PrimingNode
-from ctx_priming_ros.nodes.messages import message_class
+from ctx_priming_ros.nodes.support.base import PrimingNode
+from ctx_priming_ros.nodes.support.messages import message_class
 
 
 class BoxesTopic:

@@ -12,9 +12,9 @@ from ctx_priming_ros.core.boxes import areas, probe
 from ctx_priming_ros.core.grid import Size, to_bytes
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.focuser import Focuser
-from ctx_priming_ros.nodes.base import PrimingNode
-from ctx_priming_ros.nodes.messages import detections_message, image_message, message_class
-from ctx_priming_ros.nodes.status import LIVE_PRIOR, STATUS, Status
+from ctx_priming_ros.nodes.support.base import PrimingNode
+from ctx_priming_ros.nodes.support.messages import detections_message, image_message, message_class
+from ctx_priming_ros.nodes.support.status import LIVE_PRIOR, STATUS, Status
 
 
 class FocusOutputs:

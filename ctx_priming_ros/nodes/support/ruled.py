@@ -7,9 +7,9 @@ from std_msgs.msg import String
 
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.rules_format import fingerprint
-from ctx_priming_ros.nodes import parameters
-from ctx_priming_ros.nodes.base import PrimingNode
-from ctx_priming_ros.nodes.parameters import Options
+from ctx_priming_ros.nodes.support import parameters
+from ctx_priming_ros.nodes.support.base import PrimingNode
+from ctx_priming_ros.nodes.support.parameters import Options
 from ctx_priming_ros.prior.rule_set import RuleSet, Target, prior_name
 
 RULES_HASH = "rules_hash"  # the likelihood node's, by which the others notice a mismatch

@@ -1,0 +1,1 @@
+"""What the nodes share. The nodes themselves are in the folder above."""
