@@ -8,7 +8,7 @@ import cv2
 
 from benchmarks.common import milliseconds, table
 from ctx_priming_ros import load_model
-from ctx_priming_ros.io.street import street
+from ctx_priming_ros.demo.street import street
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from synthetic import toy_photos, write_yolo
 
 from ctx_priming_ros import Primer
 from ctx_priming_ros.cli.main import main
-from ctx_priming_ros.io.street import street
+from ctx_priming_ros.demo.street import street
 
 settings.register_profile(
     "seeded",

@@ -25,6 +25,7 @@ LAYERS = (
     "learning",
     "focuser",
     "evaluation",
+    "demo",
     "bringup",
     "__init__",
     "cli",

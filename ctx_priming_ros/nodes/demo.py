@@ -16,7 +16,8 @@ from sensor_msgs.msg import Image
 
 from ctx_priming_ros.bringup import graph
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.io import aisle, bags, files, media
+from ctx_priming_ros.demo import aisle
+from ctx_priming_ros.io import bags, files, media
 from ctx_priming_ros.io.encodings import FrameDecoder
 
 OVERLAYS = 50

@@ -10,8 +10,8 @@ from std_msgs.msg import Header
 
 from ctx_priming_ros.bringup.options import SourceOptions
 from ctx_priming_ros.core.errors import DataError
+from ctx_priming_ros.demo.street import street
 from ctx_priming_ros.io import media
-from ctx_priming_ros.io.street import street
 from ctx_priming_ros.nodes.support.base import STEADY, PrimingNode, spin
 from ctx_priming_ros.nodes.support.messages import image_message
 
