@@ -1,18 +1,16 @@
 """Between arrays and ROS messages."""
 
+import array
 import importlib
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from cv_bridge import CvBridge
 from sensor_msgs.msg import Image
 
 from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.detections import Detections
-
-_bridge = CvBridge()
 
 
 def stamp_of(header: Any) -> int:
@@ -20,10 +18,19 @@ def stamp_of(header: Any) -> int:
 
 
 def image_message(pixels: np.ndarray, header: Any, colours: str = "bgr8") -> Image:
-    """A uint8 map, or an image whose colours are in this order."""
-    message = _bridge.cv2_to_imgmsg(pixels, "mono8" if pixels.ndim == 2 else colours)
-    message.header = header
-    return message
+    """A uint8 map, or an image whose colours are in this order.
+
+    cv_bridge would do this, but its table of types is wrong beside another OpenCV than it was built for.
+    """
+    height, width = pixels.shape[:2]
+    return Image(
+        header=header,
+        height=height,
+        width=width,
+        encoding="mono8" if pixels.ndim == 2 else colours,
+        step=pixels[0].nbytes,
+        data=array.array("B", pixels.tobytes()),  # rclpy checks any other sequence byte by byte
+    )
 
 
 def installed_types() -> list[str]:
