@@ -1,13 +1,3 @@
-# The wire types of yolo_msgs that the nodes use, for machines without a ROS install.
-# test_messages.py proves them equal to the released ones by type hash.
 cmake_minimum_required(VERSION 3.16)
 project(yolo_msgs)
-
-find_package(ament_cmake REQUIRED)
-find_package(rosidl_default_generators REQUIRED)
-find_package(std_msgs REQUIRED)
-find_package(geometry_msgs REQUIRED)
-
-file(GLOB messages RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} msg/*.msg)
-rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES std_msgs geometry_msgs)
-ament_package()
+include(../messages.cmake)
