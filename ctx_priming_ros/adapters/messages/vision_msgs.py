@@ -38,6 +38,13 @@ def read(message: Any) -> Detections:
     return Detections(boxes, scores, classes, corners=corners, data=data)
 
 
+def _others(scored: list[tuple[str, float]], label: str, score: float) -> list[tuple[str, float]]:
+    """The detector's other classes, scaled as its best was, so that none overtakes a track's own."""
+    best = max((value for _, value in scored), default=0)
+    scale = min(score / best, 1) if best > 0 else 1
+    return [(name, min(value * scale, score)) for name, value in scored if name != label]
+
+
 def write(found: Detections, header: Any, types: Any) -> Any:
     """The likeliest class comes first, before any others that the detector gave."""
     message = types.Detection2DArray(header=header)
@@ -53,8 +60,7 @@ def write(found: Detections, header: Any, types: Any) -> Any:
         item = types.Detection2D(header=header, id=track)
         box = item.bbox
         box.center.position.x, box.center.position.y, box.size_x, box.size_y, box.center.theta = centre
-        others = [pair for pair in scored or [] if pair[0] != label]
-        for name, value in [] if scored == [] else [(label, score), *others]:
+        for name, value in [] if scored == [] else [(label, score), *_others(scored or [], label, score)]:
             guess = types.ObjectHypothesis(class_id=name, score=value)
             item.results.append(types.ObjectHypothesisWithPose(hypothesis=guess))
         message.detections.append(item)
