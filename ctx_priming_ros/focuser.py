@@ -4,7 +4,6 @@ import itertools
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -163,8 +162,7 @@ class Focuser:
         """
         from ctx_priming_ros.learning import lessons  # it loads scikit-learn, which frames do not need
 
-        rules_file.check_output(Path(path).expanduser())
-        rules_file.save(lessons.rules_from(self.album.pages, self.rules, int(self.settings.seed)), path)
+        lessons.save(self.album.pages, self.rules, int(self.settings.seed), path)
 
     def _advance(self, frame: Frame, stamp: float) -> Course:
         if not self._course:

@@ -1,9 +1,12 @@
-"""Turns a run's album into ordinary rules, with the offline trainer."""
+"""Turns a run's album into ordinary rules, with the offline trainer, and saves them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ctx_priming_ros.core.errors import DataError
+from ctx_priming_ros.io import files, rules_file
 from ctx_priming_ros.io.rules_format import MAX_NAMES
 from ctx_priming_ros.learning import album
 from ctx_priming_ros.learning.folds import FOLDS
@@ -15,7 +18,7 @@ MOST_CLASSES = 16  # the commonest, where none are named
 CONTEXT = ("ground", "sky", "planar")  # the network's maps that each rule reads, beside the appearance
 SVM_C = 1e-3
 SAMPLES_A_PAGE = 50
-ENOUGH_OBJECTS = 100  # for a new rule to replace one that was calibrated on more
+RUN = "model-labelled frames of a run"  # a provenance; after a trained one, it lists the targets it covers
 
 
 def learnable(pages: Sequence[album.Page]) -> list[str]:
@@ -51,27 +54,74 @@ def train_on(
     return train(dataset, plan, seed, progress)
 
 
-def rules_from(pages: Sequence[album.Page], start: RuleSet | None, seed: int) -> RuleSet:
-    """What a run has learned, together with whatever it started from and has not bettered."""
+def _learn(pages: Sequence[album.Page], start: RuleSet | None, seed: int) -> RuleSet | None:
+    """None if there is nothing to add to `start`."""
     labels = learnable(pages)[: MAX_NAMES - (max(len(start.targets), len(start.likelihoods)) if start else 0)]
-    if start and not labels:
-        return start
-    rules = train_on(pages, labels, start, seed, "model-labelled frames of a run").rules
-    if not start:
-        return rules
-    better = {
+    return None if start and not labels else train_on(pages, labels, start, seed, RUN).rules
+
+
+def _origins(rules: RuleSet) -> tuple[str, set[str]]:
+    """What the trained targets were trained on, and the targets that runs have learned."""
+    if rules.trained_on.data == RUN:
+        return "", set(rules.targets)
+    trained_on, _, names = rules.trained_on.data.partition(f"; {RUN}: ")
+    return trained_on, set(names.split())
+
+
+def _betters(learned: RuleSet, kept: RuleSet, name: str) -> bool:
+    """Whether a rule stands on as many objects, and as many frames, as the one that an earlier run saved."""
+    frames = min(len(kept.trained_on.photos), album.PAGES // 2)  # a full album drops every other page
+    return (
+        name in _origins(kept)[1]
+        and learned.targets[name].calibration.objects >= kept.targets[name].calibration.objects
+        and len(learned.trained_on.photos) >= frames
+    )
+
+
+def _merged(kept: RuleSet, learned: RuleSet) -> RuleSet:
+    """`kept` with the learned targets that it lacks or that are better. The others give what they gave."""
+    better = {name for name in learned.targets if name not in kept.targets or _betters(learned, kept, name)}
+    in_use = {s for name, target in kept.targets.items() if name not in better for s in target.rule.sources}
+    taken = {
         name: target
-        for name, target in rules.targets.items()
-        if name not in start.targets
-        or target.calibration.objects >= min(start.targets[name].calibration.objects, ENOUGH_OBJECTS)
+        for name, target in learned.targets.items()
+        if name in better and not in_use & {*target.rule.sources} & {*learned.likelihoods}
     }
-    read = {source for target in better.values() for source in target.rule.sources}
-    likelihoods = {name: rule for name, rule in rules.likelihoods.items() if name in read}
-    photos = tuple(sorted({*start.trained_on.photos, *rules.trained_on.photos}))
+    if not taken:
+        return kept
+    read = {source for target in taken.values() for source in target.rule.sources}
+    added = {name: target for name, target in taken.items() if name not in kept.targets}
+    trained_on, from_runs = _origins(kept)
+    data = (
+        RUN
+        if kept.trained_on.data == RUN
+        else f"{trained_on}; {RUN}: {' '.join(sorted({*from_runs, *taken}))}"
+    )
+    photos = tuple(sorted({*kept.trained_on.photos, *learned.trained_on.photos}))
     return replace(
-        start,
-        likelihoods={**start.likelihoods, **likelihoods},
-        targets={**start.targets, **better},
-        network=rules.network,
-        trained_on=replace(rules.trained_on, photos=photos),
+        kept,
+        likelihoods={**kept.likelihoods, **{n: rule for n, rule in learned.likelihoods.items() if n in read}},
+        targets={**added, **kept.targets, **taken},  # the last is the default, and stays so
+        network=learned.network,
+        trained_on=replace(kept.trained_on, data=data, photos=photos),
     ).pruned()
+
+
+def save(
+    pages: Sequence[album.Page], start: RuleSet | None, seed: int, path: str | os.PathLike[str]
+) -> list[Path]:
+    """Add what a run has learned to the rules in this file or, for a new file, to those it started from.
+
+    Trained rules are never replaced: if the run has learned one of their classes too, its own rules
+    also go into `<name>.run.yaml`. Gives the files that were written.
+    """
+    path = Path(path).expanduser()
+    rules_file.check_output(path)
+    kept = rules_file.load(path) if files.present(path).strip() else start
+    learned = _learn(pages, kept, seed)
+    rules = _merged(kept, learned) if kept and learned else kept or learned
+    assert rules
+    rules_file.save(rules, path)
+    if learned and learned.targets.keys() - _origins(rules)[1]:
+        return [path, *save(pages, None, seed, path.with_suffix(f".run{path.suffix}"))]
+    return [path]
