@@ -1,0 +1,1 @@
+"""Where things are in the world: a camera's lens and pose, triangulation and the ground plane."""
