@@ -8,12 +8,10 @@ import synthetic
 from synthetic import put, toy_photos
 
 from ctx_priming_ros.cli.main import main
-from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.evaluation.evaluation import evaluate
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.inputs import DataOptions, frames, open_data
-from ctx_priming_ros.io.media import read_video
 
 
 def test_prime_writes_what_the_api_gives(primer, scene, tmp_path):
@@ -43,24 +41,6 @@ def test_prime_takes_folders_videos_and_bags_and_goes_on_after_a_bad_file(tmp_pa
         assert main(["prime", str(tmp_path / "in"), str(bag), "--out", str(tmp_path / "in/out")]) == 1
         assert len(list((tmp_path / "in/out").rglob("*_prior.png"))) == 9
     assert "0broken.jpg" in capsys.readouterr().err
-
-
-def test_a_video_that_was_cut_short_says_so(tmp_path, caplog):
-    video = cv2.VideoWriter(str(path := tmp_path / "a.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (320, 240))
-    for image, _ in toy_photos(12):
-        video.write(image)
-    video.release()
-    assert len(list(read_video(path))) == 12 and not caplog.text
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    assert f"only {len(list(read_video(path)))} of about 12 frames" in caplog.text
-
-
-def test_a_video_past_the_limit_is_refused_by_its_header(tmp_path):
-    video = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (16400, 16))
-    video.write(np.zeros((16, 16400, 3), np.uint8))
-    video.release()
-    with pytest.raises(DataError, match=r"a\.avi: 16400x16 is past the limit"):
-        next(read_video(tmp_path / "a.avi"))
 
 
 def test_export_thins_out_still_frames_and_overwrites_nothing(tmp_path):

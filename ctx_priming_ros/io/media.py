@@ -20,7 +20,20 @@ from ctx_priming_ros.io.encodings import decode_picture
 
 log = logging.getLogger(__name__)
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".jfif"}
-VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg"}
+VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".flv", ".3gp"}
+VIDEO_SUFFIXES |= {
+    ".ts",
+    ".mts",
+    ".m2ts",
+    ".ogv",
+    ".mxf",
+    ".mjpeg",
+    ".h264",
+    ".h265",
+    ".264",
+    ".265",
+    ".hevc",
+}
 ORIENTATION = 0x0112  # the EXIF tag
 
 

@@ -9,12 +9,8 @@ from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.io import bags
 from ctx_priming_ros.io.bags.bag import IMAGES
-from ctx_priming_ros.io.media import (
-    is_photo,
-    media_under,
-    read_photo,
-    read_video,
-)
+from ctx_priming_ros.io.media import is_photo, media_under, read_photo
+from ctx_priming_ros.io.video import read_video
 
 FOLDER_RATE = 30.0  # photos carry no times
 
@@ -47,8 +43,8 @@ def _shots(path: Path, files: Sequence[Path], title: str, topic: str | None) -> 
     elif is_photo(path):
         yield Shot(Frame.of(read_photo(path)[0]), 0.0, title, source)
     else:
-        for number, (image, rate) in enumerate(read_video(path)):
-            yield Shot(Frame.of(image), number / rate, title, source, number)
+        for number, (frame, seconds) in enumerate(read_video(path)):
+            yield Shot(frame, seconds, title, source, number)
 
 
 def _parts(path: Path) -> dict[Path, list[Path]]:
