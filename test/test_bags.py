@@ -4,6 +4,7 @@ import gc
 import shutil
 import sqlite3
 import struct
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,12 +13,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcap.opcode import Opcode
+from mcap.writer import CompressionType, Writer
+from rosbags import rosbag1
 from synthetic import Recorder, encode, put, toy_photos, write_bag
 from test_labels import boxes_of, scenes_of
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.io import inputs
-from ctx_priming_ros.io.bags.storage import CHUNK
 
 PHOTOS = toy_photos(6)
 TRUTH = [boxes["valve"] for number, (_, boxes) in enumerate(PHOTOS) if number % 3 != 2]
@@ -114,6 +117,29 @@ def test_a_bag_that_was_cut_short_is_read_as_far_as_it_goes(tmp_path, storage, c
     file.write_bytes(file.read_bytes()[: int(0.6 * file.stat().st_size)])
     assert (count := len(shots(bag))) in (2, 3) and boxes_of(file) == TRUTH[:2]
     assert "cut short" in caplog.text and f"only {count} of the 6 messages" in caplog.text
+
+
+@pytest.mark.parametrize("compression", CompressionType)
+def test_an_mcap_with_ros_1s_profile_is_read(tmp_path, compression):
+    with Recorder(tmp_path / "old.bag", form="ROS 1") as bag:
+        bag.frame("/camera", 0, IMAGES[0])
+        bag.detections("/detections", 0, [("7", BOX)])
+    with rosbag1.Reader(tmp_path / "old.bag") as reader, (path := tmp_path / "new.mcap").open("wb") as file:
+        writer = Writer(file, compression=compression)
+        writer.start("ros1")
+        for connection, time, data in reader.messages():
+            schema = writer.register_schema(connection.msgtype.replace("/msg/", "/"), "ros1msg", b"")
+            writer.add_message(writer.register_channel(connection.topic, "ros1", schema), time, data, time)
+        writer.finish()
+    assert boxes_of(path, "7") == [[BOX]]
+    assert np.array_equal(shots(path)[0].frame.bgr((320, 240)), IMAGES[0])
+
+
+def test_without_the_libraries_one_line_gives_the_cure(tmp_path, monkeypatch):
+    bag = write_bag(tmp_path / "bag", PHOTOS[:1])
+    monkeypatch.setitem(sys.modules, "ctx_priming_ros.io.bags.storage", None)
+    with pytest.raises(DataError, match=r"pip install .*rosbags.* mcap"):
+        shots(bag)
 
 
 def test_the_rows_that_a_killed_recorder_left_in_sqlites_log_are_read(tmp_path):
@@ -237,7 +263,7 @@ def test_a_chunk_with_a_wrong_checksum_is_not_believed(tmp_path):
     file = stored(write_bag(tmp_path / "bag", PHOTOS[:1]))
     data = bytearray(file.read_bytes())
     at = 8
-    while data[at] != CHUNK:
+    while data[at] != Opcode.CHUNK:
         at += 9 + struct.unpack_from("<Q", data, at + 1)[0]
     data[at + 33 : at + 37] = b"\1\2\3\4"
     with pytest.raises(DataError, match="checksum"):

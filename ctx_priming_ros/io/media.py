@@ -27,7 +27,6 @@ VIDEO_SUFFIXES |= {
     ".m2ts",
     ".ogv",
     ".mxf",
-    ".mjpeg",
     ".h264",
     ".h265",
     ".264",

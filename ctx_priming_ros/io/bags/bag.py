@@ -17,9 +17,8 @@ from ctx_priming_ros.core.errors import DataError, FrameError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import fit, resample, size_of, to_bytes
 from ctx_priming_ros.core.levels import names_depth
-from ctx_priming_ros.io.bags.finding import METADATA, find, kind_of
-from ctx_priming_ros.io.bags.storage import Storage, Topic, open_storage, payload
-from ctx_priming_ros.io.bags.wire import Unpacker
+from ctx_priming_ros.io.bags.finding import METADATA, find
+from ctx_priming_ros.io.bags.wire import Topic, Unpacker
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
 from ctx_priming_ros.io.labels.text import read_yaml
 
@@ -68,11 +67,11 @@ class Bag:
         """`files` are its storage files, where `find` has already listed them."""
         self.path, self._said = path, set[str]()
         files = files or find(path)[path]
-        self._unpacker = Unpacker(ros1=kind_of(files[0]) == "bag")
+        self._unpacker = Unpacker()
         self._scratch = Path(tempfile.mkdtemp())
         weakref.finalize(self, shutil.rmtree, self._scratch, True)
         names, listed = _read_metadata(path / METADATA) if path.is_dir() else ([], {})
-        self._storages: dict[Path, Storage] = {}
+        self._storages: dict[Path, Any] = {}
         self._topics: dict[str, Topic] = {}
         self._open(self._listed(files, names))
         for name, topic in listed.items():
@@ -97,6 +96,10 @@ class Bag:
         return [by_name[name] for name in names if name in by_name]
 
     def _open(self, files: Sequence[Path]) -> None:
+        try:
+            from ctx_priming_ros.io.bags.storage import open_storage
+        except ImportError as error:
+            raise DataError('reading bags needs `pip install "rosbags>=0.11" mcap`') from error
         failures = []
         for file in files:
             try:
@@ -167,7 +170,7 @@ class Bag:
             try:
                 for record in storage.records(topics):
                     try:
-                        fields = self._unpacker.unpack(payload(record), self._topics[record.topic].kind)
+                        fields = self._unpacker.unpack(record, self._topics[record.topic].kind)
                     except Exception as error:
                         unreadable[record.topic] += 1
                         cause = cause or f"a message cannot be read: {error}"

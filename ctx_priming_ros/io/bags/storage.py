@@ -1,39 +1,36 @@
 """A bag's three kinds of storage file, read as far as they are whole.
 
-A recorder that is killed leaves an MCAP file with no index, or SQLite rows that are still in the
-log beside the database. rosbags refuses the first and overlooks the second, so both are read here.
+MCAP is read by `mcap`, and ROS 1 by `rosbags`. A recorder that is killed leaves half a chunk, or
+SQLite rows in the log beside the database. Neither library reads those, so that is done here.
 """
 
-import importlib
 import io
 import shutil
 import sqlite3
 import struct
-import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Protocol
+from typing import Any, Protocol
+
+import zstandard
+from mcap import records as mcap
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import EndOfFile
+from mcap.opcode import Opcode
+from mcap.reader import SeekingReader
+from mcap.stream_reader import CRCValidationError, StreamReader, breakup_chunk
+from rosbags import rosbag1
 
 from ctx_priming_ros.io.bags.finding import kind_of
+from ctx_priming_ros.io.bags.wire import Record, Topic
 
 MAX_RECORD_BYTES = 1_000_000_000  # the largest frame takes 512 million
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MCAP_MAGIC = b"\x89MCAP0\r\n"
-FOOTER, SCHEMA, CHANNEL, MESSAGE, CHUNK, STATISTICS = 2, 3, 4, 5, 6, 11
-FOOTER_BYTES = 37  # with the closing magic
-
-
-class Topic(NamedTuple):
-    kind: str
-    messages: int
-
-
-class Record(NamedTuple):
-    topic: str
-    time: int  # nanoseconds, when it was recorded
-    data: bytes | memoryview
 
 
 class Storage(Protocol):
@@ -46,105 +43,78 @@ class Storage(Protocol):
     def records(self, topics: Collection[str]) -> Iterator[Record]: ...
 
 
-def _unpacking(codec: str, file: IO[bytes]) -> Any:
-    """Which zstd library is there depends on the versions of Python and of rosbags."""
-    modules = {"zstd": ("compression.zstd", "backports.zstd", "zstandard"), "lz4": ("lz4.frame",)}
-    for name in modules.get(codec, ()):
-        with suppress(ImportError):
-            return importlib.import_module(name).open(file, "rb")
-    raise ValueError(f"its compression, {codec!r}, is not known")
-
-
-def _unpacked(codec: str, data: bytes | memoryview) -> bytes:
-    whole = io.BytesIO()
-    with _unpacking(codec, io.BytesIO(data)) as stream:
-        while piece := stream.read(1 << 20):
-            whole.write(piece)
-            if whole.tell() > MAX_RECORD_BYTES:
-                raise ValueError(f"a record is past the limit of {MAX_RECORD_BYTES:,} bytes")
-    return whole.getvalue()
-
-
-def payload(record: Record) -> bytes | memoryview:
+def _payload(data: bytes | memoryview) -> bytes | memoryview:
     """The message, though the recorder may have compressed each one."""
-    return _unpacked("zstd", record.data) if record.data[:4] == ZSTD_MAGIC else record.data
-
-
-def _text(data: memoryview, at: int) -> tuple[str, int]:
-    """An MCAP string, and where it ends."""
-    end = at + 4 + struct.unpack_from("<I", data, at)[0]
-    return bytes(data[at + 4 : end]).decode(), end
+    with suppress(zstandard.ZstdError):  # what is left as it is counts as one damaged message
+        if data[:4] == ZSTD_MAGIC and zstandard.frame_content_size(data) <= MAX_RECORD_BYTES:
+            return zstandard.decompress(data, MAX_RECORD_BYTES)
+    return data
 
 
 class Mcap:
     def __init__(self, path: Path) -> None:
-        self._path, self._summary = path, 0
+        self._path = path
+        self._schemas: dict[int, mcap.Schema] = {}
+        self._channels: dict[int, mcap.Channel] = {}
+        self._chunks: dict[int, set[int]] = {}  # the channels in each, by its offset, where an index tells
         with path.open("rb") as file:
             if file.read(len(MCAP_MAGIC)) != MCAP_MAGIC:
                 raise ValueError("it is no MCAP file" if path.stat().st_size else "it is empty")
-            self._size = file.seek(0, io.SEEK_END)
-            file.seek(max(self._size - FOOTER_BYTES, 0))
-            footer = file.read()
-        self.cut_short = len(footer) < FOOTER_BYTES or not footer.endswith(MCAP_MAGIC)
-        if not self.cut_short:
-            self._summary = struct.unpack_from("<Q", footer, 9)[0]
-        self._types: dict[int, str] = {}
-        self._channels: dict[int, tuple[str, int]] = {}
+            file.seek(-len(MCAP_MAGIC), io.SEEK_END)
+            self.cut_short = file.read() != MCAP_MAGIC
 
-    def _walk(self, start: int) -> Iterator[tuple[int, memoryview]]:
-        """Each record's code and content, with chunks opened. A last record that is not whole ends it."""
+    def _walk(self, unwanted: Collection[int]) -> Iterator[Iterable[mcap.McapRecord]]:
+        """The records in the order of the file, which needs no index, less the chunks at those offsets."""
         with self._path.open("rb") as file:
-            file.seek(start)
-            while len(head := file.read(9)) == 9 and head[0] != FOOTER:
-                code, length = struct.unpack("<BQ", head)
-                whole = length <= self._size - file.tell()
-                if not code or length > MAX_RECORD_BYTES or not (whole or self.cut_short):
-                    raise ValueError(f"it is damaged at byte {file.tell() - 9:,}")
-                content = memoryview(file.read(length))
-                if code == CHUNK:
-                    yield from self._chunk(content, whole)
-                elif whole:
-                    yield code, content
+            reader, end = StreamReader(file, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES), 0
+            try:
+                for record in reader.records:
+                    start, end = end, file.tell()
+                    if not isinstance(record, mcap.Chunk):
+                        yield [record]
+                    elif record.uncompressed_size > MAX_RECORD_BYTES:
+                        raise ValueError(f"a chunk is past the limit of {MAX_RECORD_BYTES:,} bytes")
+                    elif start not in unwanted:  # from a view, its messages are not copied
+                        yield breakup_chunk(replace(record, data=memoryview(record.data)), validate_crc=True)
+            except CRCValidationError as error:
+                raise ValueError("a chunk's checksum is wrong") from error
+            except (EndOfFile, struct.error) as error:
+                if not self.cut_short:
+                    raise ValueError(f"it is damaged after byte {end:,}") from error
+                file.seek(end)
+                with suppress(EndOfFile, struct.error):  # a chunk that is not compressed can be read in part
+                    is_chunk = file.read(9).startswith(bytes([Opcode.CHUNK]))
+                    if is_chunk and not (chunk := mcap.Chunk.read(ReadDataStream(file))).compression:
+                        yield from (
+                            [r] for r in StreamReader(io.BytesIO(chunk.data), skip_magic=True).records
+                        )
 
-    def _chunk(self, content: memoryview, whole: bool) -> Iterator[tuple[int, memoryview]]:
-        if not whole and content[28:32] != bytes(4):
-            return  # only a chunk that is not compressed can be read in part
-        codec, at = _text(content, 28)
-        data = content[at + 8 :]
-        data = memoryview(_unpacked(codec, data)) if codec else data
-        checksum = struct.unpack_from("<I", content, 24)[0]
-        if whole and checksum and checksum != zlib.crc32(data):
-            raise ValueError("a chunk's checksum is wrong")
-        at = 0
-        while at + 9 <= len(data):
-            code, length = struct.unpack_from("<BQ", data, at)
-            if (at := at + 9 + length) <= len(data):
-                yield code, data[at - length : at]
-
-    def _described(self, start: int) -> Iterator[tuple[int, memoryview]]:
-        """`_walk`, noting the types and topics on the way."""
-        for code, content in self._walk(start):
-            if code == SCHEMA:
-                self._types[struct.unpack_from("<H", content)[0]] = _text(content, 2)[0]
-            elif code == CHANNEL:
-                number, schema = struct.unpack_from("<HH", content)
-                self._channels[number] = _text(content, 4)[0], schema
-            else:
-                yield code, content
+    def _messages(self, topics: Collection[str] | None = None) -> Iterator[mcap.Message]:
+        wanted = {n for n, channel in self._channels.items() if topics is None or channel.topic in topics}
+        unwanted = {start for start, held in self._chunks.items() if topics and held and not held & wanted}
+        for record in chain.from_iterable(self._walk(unwanted)):
+            if isinstance(record, mcap.Message):
+                if record.channel_id in wanted:
+                    yield record
+            elif isinstance(record, mcap.Schema):
+                self._schemas[record.id] = record
+            elif isinstance(record, mcap.Channel) and topics is None:
+                self._channels[record.id] = record
+                wanted.add(record.id)
 
     def _counts(self) -> Counter[int]:
-        counts: Counter[int] = Counter()
-        with suppress(ValueError, struct.error, OverflowError, OSError):  # the summary only saves time
-            for code, content in self._described(self._summary) if self._summary else ():
-                if code == STATISTICS:
-                    counts.update(dict(struct.iter_unpack("<HQ", content[46:])))
-        if counts and counts.keys() <= self._channels.keys() and self._types:
-            return counts
-        counts.clear()
+        with self._path.open("rb") as file, suppress(Exception):  # the summary only saves time
+            summary: Any = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary()
+            self._schemas, self._channels = summary.schemas, summary.channels
+            counts = Counter[int](summary.statistics.channel_message_counts)
+            if counts and counts.keys() <= self._channels.keys() and self._schemas:
+                self._chunks = {
+                    c.chunk_start_offset: {*c.message_index_offsets} for c in summary.chunk_indexes
+                }
+                return counts
+        counts = Counter()
         try:
-            for code, content in self._described(len(MCAP_MAGIC)):
-                if code == MESSAGE:
-                    counts[struct.unpack_from("<H", content)[0]] += 1
+            counts.update(message.channel_id for message in self._messages())
         except Exception:  # `records` meets the damage again, after what lies before it
             if not counts:
                 raise
@@ -153,17 +123,18 @@ class Mcap:
     def topics(self) -> dict[str, Topic]:
         topics: dict[str, Topic] = {}
         for number, count in self._counts().items():
-            name, schema = self._channels.get(number, ("", 0))
-            earlier = topics[name].messages if name in topics else 0
-            topics[name] = Topic(self._types.get(schema, ""), earlier + count)
+            name, schema = self._channels[number].topic, self._schemas.get(self._channels[number].schema_id)
+            kind = schema.name if schema else ""
+            kind = kind.replace("/", "/msg/") if kind.count("/") == 1 else kind  # ROS 1's spelling
+            topics[name] = Topic(kind, count + (topics[name].messages if name in topics else 0))
         return topics
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
-        for code, content in self._described(len(MCAP_MAGIC)):
-            if code == MESSAGE:
-                number, _, time = struct.unpack_from("<HIQ", content)
-                if (name := self._channels.get(number, ("", 0))[0]) in topics:
-                    yield Record(name, time, content[22:])
+        for message in self._messages(topics):
+            channel = self._channels[message.channel_id]
+            yield Record(
+                channel.topic, message.log_time, _payload(message.data), channel.message_encoding == "ros1"
+            )
 
 
 class Sqlite:
@@ -198,7 +169,7 @@ class Sqlite:
         wanted = ",".join("?" * len(names))
         query = f"SELECT topic_id, timestamp, data FROM messages NOT INDEXED WHERE topic_id IN ({wanted})"
         for number, time, data in self._rows(query, *names):
-            yield Record(names[number], int(time), memoryview(data))
+            yield Record(names[number], int(time), _payload(memoryview(data)))
 
 
 class Ros1:
@@ -207,14 +178,9 @@ class Ros1:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def _reader(self) -> Any:
-        from rosbags.rosbag1 import Reader
-
-        return Reader(self._path)
-
     def topics(self) -> dict[str, Topic]:
         try:
-            with self._reader() as reader:
+            with rosbag1.Reader(self._path) as reader:
                 return {
                     name: Topic(info.msgtype or "", info.msgcount) for name, info in reader.topics.items()
                 }
@@ -222,10 +188,10 @@ class Ros1:
             raise ValueError(f"{error} If its recorder was killed, run `rosbag reindex` on it") from error
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
-        with self._reader() as reader:
+        with rosbag1.Reader(self._path) as reader:
             if wanted := [connection for connection in reader.connections if connection.topic in topics]:
                 for connection, time, data in reader.messages(wanted):
-                    yield Record(connection.topic, time, data)
+                    yield Record(connection.topic, time, data, ros1=True)
 
 
 def open_storage(path: Path, scratch: Path) -> Storage:
@@ -234,6 +200,6 @@ def open_storage(path: Path, scratch: Path) -> Storage:
     if path.suffix.lower() == ".zstd":
         packed, path = path, scratch / path.stem
         # A file that was cut short unpacks in part, and is then read as any other such file.
-        with packed.open("rb") as file, path.open("wb") as plain, suppress(EOFError):
-            shutil.copyfileobj(_unpacking("zstd", file), plain)
+        with packed.open("rb") as file, path.open("wb") as plain:
+            zstandard.ZstdDecompressor().copy_stream(file, plain)
     return Mcap(path) if kind == "mcap" else Sqlite(path, scratch) if kind == "db3" else Ros1(path)

@@ -1,10 +1,9 @@
 """From a recorded message's bytes to its fields, in whichever form its ROS release gave it."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ctx_priming_ros.adapters import messages
-from ctx_priming_ros.core.errors import DataError
 
 # Many bags store no definitions. These give the bytes of earlier vision_msgs today's field names.
 DETECTION = "std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox2D bbox\n"
@@ -17,12 +16,22 @@ FORMS: dict[str, dict[str, str]] = {
 }
 
 
+class Topic(NamedTuple):
+    kind: str
+    messages: int
+
+
+class Record(NamedTuple):
+    topic: str
+    time: int  # nanoseconds, when it was recorded
+    data: bytes | memoryview
+    ros1: bool = False  # how it is serialised
+
+
 @cache
 def typestore(form: str = "since Galactic", ros1: bool = False) -> Any:
-    try:
-        from rosbags import typesys
-    except ImportError as error:
-        raise DataError('reading bags needs `pip install "rosbags>=0.11"`') from error
+    from rosbags import typesys
+
     store = typesys.get_typestore(typesys.Stores.ROS1_NOETIC if ros1 else typesys.Stores.ROS2_JAZZY)
     earlier = {f"vision_msgs/msg/{name}": text for name, text in FORMS[form].items()}
     for name, text in (messages.DEFINITIONS | earlier).items():
@@ -33,17 +42,17 @@ def typestore(form: str = "since Galactic", ros1: bool = False) -> Any:
 class Unpacker:
     """Reads one bag's messages. A wrong form leaves bytes over or runs out of them, so each is tried."""
 
-    def __init__(self, ros1: bool) -> None:
-        self._ros1 = ros1
-        self._forms = sorted(FORMS, key=lambda form: (form == "ROS 1") != ros1)
-        typestore(self._forms[0], ros1)
+    def __init__(self) -> None:
+        self._forms = list(FORMS)
 
-    def unpack(self, data: bytes | memoryview, kind: str) -> Any:
+    def unpack(self, record: Record, kind: str) -> Any:
         """Raises ValueError for bytes that are no such message."""
-        for form in self._forms if kind.startswith("vision_msgs/") else self._forms[:1]:
-            store = typestore(form, self._ros1)
+        data, ros1 = record.data, record.ros1
+        forms = sorted(self._forms, key=lambda form: (form == "ROS 1") != ros1)
+        for form in forms if kind.startswith("vision_msgs/") else forms[:1]:
+            store = typestore(form, ros1)
             try:
-                message = (store.deserialize_ros1 if self._ros1 else store.deserialize_cdr)(data, kind)
+                message = (store.deserialize_ros1 if ros1 else store.deserialize_cdr)(data, kind)
             except Exception:  # each version of rosbags raises others
                 continue
             self._forms.insert(0, self._forms.pop(self._forms.index(form)))
