@@ -7,11 +7,17 @@ import numpy as np
 
 from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.errors import PrimingError
-from ctx_priming_ros.core.grid import Size, size_of
+from ctx_priming_ros.core.grid import Size, from_bytes, size_of, to_bytes
 from ctx_priming_ros.prior.splitting import split
 
 DEFAULT_RECALL = 0.95
 STEPS_PER_CELL = 3  # region edges fall on this finer grid
+# Following a picture: see `Calibration.followed`
+FOLLOWED_RECALLS = (0.85, DEFAULT_RECALL)  # it begins at the first, and is at its full at the second
+LOWEST = 0.3  # of the threshold
+SURROUNDINGS = 1 / 16  # of the map's longer side
+CONTRAST = 1.3
+LIFT = 0.02
 
 
 def refine(prior: np.ndarray) -> np.ndarray:
@@ -52,6 +58,7 @@ class Calibration:
     objects: int  # how many targets stand behind these numbers
     growth: float = 0.0  # further padding, as a share of the blob's shorter side
     split: float = 0.0  # a region is cut between its blobs where that saves this share of it; never if 0
+    follow: float = 0.0  # the share of a picture's cells to which its threshold falls; never if 0
 
     @property
     def promised_recall(self) -> float:
@@ -62,6 +69,21 @@ class Calibration:
         if not 0 < recall <= 1:
             raise PrimingError(f"recall must be above 0 and at most 1, not {recall}")
         return float(np.interp(recall, self.recalls, self.thresholds))
+
+    def followed(self, prior: np.ndarray, recall: float) -> np.ndarray:
+        """The prior with its weak peaks lifted over the threshold, if little of the picture reaches that.
+
+        Where targets are small or blurred, a prior still ranks them first but scores them all lower, so no
+        one threshold serves every picture. Only cells that stand out from their surroundings are lifted.
+        """
+        threshold = self.threshold(recall)
+        if not (share := float(np.interp(recall, FOLLOWED_RECALLS, (0, self.follow)))):
+            return prior
+        values = from_bytes(to_bytes(prior))  # so that a published prior gives the same regions
+        level = max(float(np.quantile(values, 1 - share)), LOWEST * threshold)
+        around = cv2.GaussianBlur(values, (0, 0), SURROUNDINGS * max(prior.shape))
+        peaks = (values > level) & (values > CONTRAST * around) & (prior < threshold)
+        return np.where(peaks, np.float32(threshold + LIFT), prior)
 
     def above(self, threshold: float, refined: np.ndarray, size: Size) -> np.ndarray:
         """(N, 4) xyxy pixel boxes round the blobs that reach `threshold`, the strongest first.
@@ -98,7 +120,7 @@ class Calibration:
             raise PrimingError(f"budget is a share of the image, above 0 and at most 1, not {budget}")
         refined, low, high = refine(prior), self.threshold(recall), float(prior.max())
         allowed = budget * size[0] * size[1]
-        regions = self.above(low, refined, size)
+        regions = self.above(low, refine(self.followed(prior, recall)), size)
         if areas(regions).sum() <= allowed:
             return regions
         for shaping in (self, replace(self, outline=1.0)):  # give up whole blobs only if not even one fits
