@@ -8,14 +8,14 @@ import cv2
 
 from benchmarks.common import milliseconds, table
 from ctx_priming_ros import load_model
-from ctx_priming_ros.demo.street import street
+from ctx_priming_ros.demo.street import Street
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, nargs="+")
     cv2.setNumThreads(1)
-    image, rows = cv2.resize(next(street())[0], (640, 384)), []
+    image, rows = Street((640, 384)).render(Street.pose(0)), []
     for path in parser.parse_args().models:
         models = [load_model(path, backend=backend) for backend in ("onnxruntime", "opencv")]
         times = milliseconds(*(partial(model, image) for model in models), repeats=15)

@@ -1,11 +1,12 @@
 import cv2
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from synthetic import toy_photos, write_yolo
 
 from ctx_priming_ros import Primer
 from ctx_priming_ros.cli.main import main
-from ctx_priming_ros.demo.street import street
+from ctx_priming_ros.demo.street import Street
 
 settings.register_profile(
     "seeded",
@@ -26,8 +27,11 @@ def primer():
 
 @pytest.fixture(scope="session")
 def scene():
-    """A drawn 720p street, and its signs."""
-    return next(street())
+    """A drawn 720p row of shops, seen from across the street, and the boxes of its signs."""
+    street = Street()
+    pose = np.array([[-1, 0, 0, 0], [0, 0, -1, 0], [0, -1, 0, 1.5], [0, 0, 0, 1]])
+    boxes = street.boxes(pose)
+    return street.render(pose), boxes[np.isfinite(boxes).all(1)].round().astype(int)
 
 
 @pytest.fixture(scope="session")

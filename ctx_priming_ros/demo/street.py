@@ -1,89 +1,144 @@
-"""Draws a street that glides past the camera, for the demo and the tests."""
+"""A drawn street of shops round a square, and a camera that drives laps of it.
+
+The world's origin is the middle of the square, with x east, y north and z up, in metres.
+"""
 
 from collections.abc import Iterator
-from itertools import count
+from dataclasses import dataclass
+from itertools import count, product
 
 import cv2
 import numpy as np
 
-SIZE = (1280, 720)
-KERB = 585  # the row where the houses stand
-SHOPS = ("BAKERY", "Cafe Luna", "BOOKS", "Flowers", "HARDWARE", "PIZZA", "Pharmacy", "CYCLES")
-WALLS = ((150, 180, 215), (125, 140, 185), (185, 195, 200), (160, 200, 210), (175, 170, 160))
-PAINTS = ((40, 40, 150), (70, 90, 20), (110, 60, 25), (35, 35, 35), (20, 95, 190))
-Colour = tuple[int, ...]
+from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.demo import facades
+from ctx_priming_ros.demo.panels import NEAR, Panel, project
+
+# Each side's shops, in the order in which the camera passes them. Two have the same name.
+SHOPS = (
+    ("BAKERY", "Cafe Luna", "BOOKS", "PHARMACY", "Flowers", "HARDWARE"),
+    ("PIZZERIA", "Optician", "CYCLES", "Laundry"),
+    ("GROCER", "Tea House", "MUSIC", "BARBER", "PHARMACY", "Gallery"),
+    ("HOTEL", "Ice Cream", "SHOES", "Noodle Bar"),
+)
+HOUSE, SIGN_TOP, SIGN_HEIGHT = 7.0, 3.95, 0.5  # metres
+CLEARANCE, TURN_RADIUS = 7.0, 5.5  # metres: from the house fronts to the route, and its corners
+LAP, RATE = 20.0, 10.0  # seconds, and frames a second
+# The camera is mounted at this height, and turned by these angles towards the shops and upwards.
+MOUNT, PAN, TILT, FIELD_OF_VIEW = 1.5, np.radians(38), np.radians(9), np.radians(76)
+GROUND_DENSITY = 40  # pixels a metre
+SKY, HAZE = (225, 170, 110), (250, 240, 228)
+UP = np.array([0.0, 0.0, 1.0])
+HEADINGS = np.array([[1.0, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0]])  # along each side, anticlockwise
+LENGTHS = HOUSE * np.array([len(side) for side in SHOPS])
 
 
-def _block(image: np.ndarray, x: int, y: int, width: int, height: int, colour: Colour) -> None:
-    cv2.rectangle(image, (x, y), (x + width, y + height), colour, cv2.FILLED)
+@dataclass(frozen=True)
+class Sign:
+    text: str
+    corners: np.ndarray  # (4, 3): the board's, clockwise from its top left
+
+    @property
+    def position(self) -> np.ndarray:
+        middle: np.ndarray = self.corners.mean(0)
+        return middle
 
 
-def _shade(colour: Colour, factor: float) -> Colour:
-    return tuple(min(255, round(level * factor)) for level in colour)
+def _on_route(seconds: float) -> tuple[np.ndarray, float]:
+    """The place and the heading, on a rectangle with round corners that is driven at a steady speed."""
+    straights, bend = LENGTHS - 2 * (CLEARANCE + TURN_RADIUS), TURN_RADIUS * np.pi / 2
+    starts = np.r_[0, np.cumsum(straights + bend)]
+    distance = seconds % LAP / LAP * starts[-1]
+    side = int(np.searchsorted(starts[1:-1], distance, "right"))
+    along = distance - starts[side]
+    heading = side * np.pi / 2 + max(along - straights[side], 0) / TURN_RADIUS
+    pivot = HEADINGS[side] * (min(along, straights[side]) - straights[side] / 2)
+    pivot += HEADINGS[side - 1] * straights[side - 1] / 2
+    return pivot + TURN_RADIUS * np.array([np.sin(heading), -np.cos(heading), 0]), heading
 
 
-def _glass(image: np.ndarray, x: int, y: int, width: int, height: int, panes: int) -> None:
-    _block(image, x - 4, y - 4, width + 8, height + 8, (225, 228, 230))
-    image[y : y + height, x : x + width] = np.linspace((120, 95, 70), (50, 42, 36), height)[:, None]
-    for pane in range(1, panes):
-        _block(image, x + pane * width // panes - 1, y, 2, height, (225, 228, 230))
-    _block(image, x, y + height // 4, width, 2, (225, 228, 230))
+class Street:
+    """`pose(seconds)` gives where the camera is, and `render(pose)` what it sees from any pose."""
 
+    def __init__(self, size: Size = (1280, 720), seed: int = 0) -> None:
+        self.size, (width, height) = size, size
+        focal = width / 2 / np.tan(FIELD_OF_VIEW / 2)
+        self.camera_matrix = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+        self.signs: list[Sign] = []
+        self._sky = np.linspace(SKY, HAZE, height).astype(np.uint8)[:, None].repeat(width, 1)
+        self._walls: list[Panel] = []
+        self._fittings: list[Panel] = []  # what is fixed to the walls, and so is drawn after them
+        rng = np.random.default_rng(seed)
+        self._lay_ground(rng)
+        for side, names in enumerate(SHOPS):
+            ahead, outwards = HEADINGS[side], HEADINGS[side - 1]
+            start = (outwards * LENGTHS[side - 1] - ahead * LENGTHS[side]) / 2
+            for index, name in enumerate(names):
+                self._build_shop(name, start + (index + 1) * HOUSE * ahead, -ahead, -outwards, rng)
 
-def _house(image: np.ndarray, x: int, width: int, name: str, rng: np.random.Generator) -> list[int]:
-    wall, paint = WALLS[rng.integers(len(WALLS))], PAINTS[rng.integers(len(PAINTS))]
-    floors = int(rng.integers(2, 4))
-    roof = KERB - 215 - 112 * floors
-    _block(image, x, roof, width, KERB - roof, wall)
-    _block(image, x, roof - 12, width, 14, _shade(wall, 0.55))
-    _block(image, x, KERB - 212, width, 7, _shade(wall, 0.8))
-    _block(image, x, roof, 4, KERB - roof, _shade(wall, 0.6))
-    for floor in range(floors):
-        for left in np.linspace(x + 40, x + width - 86, width // 100).astype(int).tolist():
-            _glass(image, left, roof + 24 + 112 * floor, 46, 70, 2)
-            _block(image, left - 8, roof + 98 + 112 * floor, 62, 5, _shade(wall, 0.65))
-    _glass(image, x + 35, KERB - 130, width - 170, 105, 3)
-    _block(image, x + width - 100, KERB - 134, 66, 134, _shade(paint, 0.8))
-    _glass(image, x + width - 86, KERB - 120, 38, 66, 1)
+    def _lay_ground(self, rng: np.random.Generator) -> None:
+        """In tiles, so that each is drawn at the fineness that its distance calls for."""
+        plan = facades.ground(LENGTHS[0], LENGTHS[1], GROUND_DENSITY, rng)
+        step = round(HOUSE * GROUND_DENSITY)
+        east, south = HOUSE * HEADINGS[0], HOUSE * HEADINGS[3]
+        north_west = np.array([-LENGTHS[0], LENGTHS[1], 0]) / 2
+        for column, row in product(range(len(SHOPS[0])), range(len(SHOPS[1]))):
+            tile = plan[row * step : (row + 1) * step, column * step : (column + 1) * step]
+            self._walls.append(Panel(tile, north_west + column * east + row * south, east, south))
 
-    (length, tall), _ = cv2.getTextSize(name, cv2.FONT_HERSHEY_DUPLEX, 1.0, 2)
-    left, top = x + int(rng.integers(30, width - length - 60)), KERB - 192
-    _block(image, left, top, length + 30, 44, paint)
-    origin = (left + 15, top + 22 + tall // 2)
-    cv2.putText(image, name, origin, cv2.FONT_HERSHEY_DUPLEX, 1.0, (245, 245, 245), 2, cv2.LINE_AA)
-    return [left, top, left + length + 30, top + 44]
+    def _build_shop(
+        self, name: str, foot: np.ndarray, right: np.ndarray, front: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """`foot` is its bottom left corner as seen from the street, and `front` points into the street."""
+        wall = facades.WALLS[len(self.signs) * 5 % len(facades.WALLS)]
+        paint = facades.PAINTS[rng.integers(len(facades.PAINTS))]
+        texture = facades.house(HOUSE, int(rng.integers(1, 3)), wall, paint, rng)
+        height = HOUSE * texture.shape[0] / texture.shape[1]
+        self._walls.append(Panel(texture, foot + height * UP, HOUSE * right, -height * UP))
 
+        board = facades.sign(name, paint, light=rng.random() < 0.25)
+        across, down = SIGN_HEIGHT * board.shape[1] / board.shape[0] * right, -SIGN_HEIGHT * UP
+        corner = foot + SIGN_TOP * UP + (HOUSE * right - across) * rng.uniform(0.3, 0.7)
+        self._fittings.append(Panel(board, corner, across, down))
+        self.signs.append(Sign(name, corner + np.array([0 * UP, across, across + down, down])))
+        if rng.random() < 0.5:
+            cloth, hinge = facades.awning(HOUSE - 1, paint), foot + 0.5 * right + 2.95 * UP
+            self._fittings.append(Panel(cloth, hinge, (HOUSE - 1) * right, 0.9 * front - 0.6 * UP))
 
-def _walker(image: np.ndarray, x: int, coat: Colour) -> None:
-    feet = KERB + 32
-    for step in (-11, 12):
-        cv2.line(image, (x, feet - 58), (x + step, feet), (55, 40, 35), 10, cv2.LINE_AA)
-        cv2.line(image, (x + step, feet - 92), (x + 2 * step, feet - 56), _shade(coat, 0.7), 7, cv2.LINE_AA)
-    cv2.ellipse(image, (x, feet - 74), (16, 29), 0, 0, 360, coat, cv2.FILLED, cv2.LINE_AA)
-    cv2.circle(image, (x, feet - 114), 10, (30, 35, 50), cv2.FILLED, cv2.LINE_AA)
-    cv2.circle(image, (x + 2, feet - 111), 8, (135, 160, 205), cv2.FILLED, cv2.LINE_AA)
+    @staticmethod
+    def pose(seconds: float) -> np.ndarray:
+        """4x4, from the camera's optical frame to the world. It repeats every LAP seconds."""
+        place, heading = _on_route(seconds)
+        level = np.array([np.cos(heading - PAN), np.sin(heading - PAN), 0])
+        forward, right = level * np.cos(TILT) + UP * np.sin(TILT), np.cross(level, UP)
+        pose = np.eye(4)
+        pose[:3] = np.column_stack([right, np.cross(forward, right), forward, place + MOUNT * UP])
+        return pose
 
+    def _projection(self, pose: np.ndarray) -> np.ndarray:
+        projection: np.ndarray = self.camera_matrix @ np.linalg.inv(pose)[:3]
+        return projection
 
-def street(seed: int = 0, speed: int = 6) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Endless BGR frames, `speed` pixels apart, each with the xyxy boxes of the signs wholly in view."""
-    rng, (width, height) = np.random.default_rng(seed), SIZE
-    edges = np.r_[0, rng.integers(340, 470, len(SHOPS)).cumsum()].tolist()
-    strip = np.repeat(np.linspace((235, 185, 130), (250, 250, 245), height)[:, None], edges[-1], 1).astype(
-        np.uint8
-    )
-    strip[KERB:], strip[KERB + 52 :], strip[KERB + 60 :] = (158, 160, 163), (190, 190, 190), (82, 80, 80)
-    signs = np.array(
-        [
-            _house(strip, edges[i], edges[i + 1] - edges[i], str(name), rng)
-            for i, name in enumerate(rng.permutation(SHOPS))
-        ]
-    )
-    for x in rng.integers(30, edges[-1] - 30, 9).tolist():
-        _walker(strip, x, PAINTS[x % len(PAINTS)])
-    strip = (strip + rng.integers(-4, 5, (*strip.shape[:2], 1), np.int16)).clip(0, 255).astype(np.uint8)
-    strip = cv2.GaussianBlur(np.hstack([strip, strip[:, :width]]), (3, 3), 0.6)
-    signs = np.vstack([signs, np.add(signs, [edges[-1], 0] * 2)])
-    for frame in count():
-        left = frame * speed % edges[-1]
-        boxes = signs - np.array([left, 0] * 2)
-        yield strip[:, left : left + width].copy(), boxes[(boxes[:, 0] >= 0) & (boxes[:, 2] <= width)]
+    def render(self, pose: np.ndarray) -> np.ndarray:
+        """The BGR frame of a camera anywhere inside the square."""
+        image, projection = self._sky.copy(), self._projection(pose)
+        for panel in *self._walls, *self._fittings:
+            panel.draw(image, projection)
+        return cv2.GaussianBlur(image, (3, 3), 0.6)
+
+    def boxes(self, pose: np.ndarray) -> np.ndarray:
+        """The xyxy box of each of `signs`; NaN for one that is not wholly in view."""
+        seen = project(self._projection(pose), np.array([sign.corners for sign in self.signs]))
+        pixels = seen[..., :2] / seen[..., 2:].clip(NEAR) + 0.5
+        whole = (seen[..., 2] > NEAR).all(1) & ((pixels >= 0) & (pixels <= self.size)).all((1, 2))
+        return np.where(whole[:, None], np.hstack([pixels.min(1), pixels.max(1)]), np.nan)
+
+    def drive(
+        self, laps: float = np.inf, rate: float = RATE
+    ) -> Iterator[tuple[np.ndarray, float, np.ndarray]]:
+        """Each frame, with its time in seconds and its pose."""
+        for index in count():
+            if (seconds := index / rate) >= laps * LAP:
+                return
+            pose = self.pose(seconds)
+            yield self.render(pose), seconds, pose
