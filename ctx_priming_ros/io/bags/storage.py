@@ -85,9 +85,8 @@ class Mcap:
                 with suppress(EndOfFile, struct.error):  # a chunk that is not compressed can be read in part
                     is_chunk = file.read(9).startswith(bytes([Opcode.CHUNK]))
                     if is_chunk and not (chunk := mcap.Chunk.read(ReadDataStream(file))).compression:
-                        yield from (
-                            [r] for r in StreamReader(io.BytesIO(chunk.data), skip_magic=True).records
-                        )
+                        inside = StreamReader(io.BytesIO(chunk.data), skip_magic=True)
+                        yield from ([record] for record in inside.records)
 
     def _messages(self, topics: Collection[str] | None = None) -> Iterator[mcap.Message]:
         wanted = {n for n, channel in self._channels.items() if topics is None or channel.topic in topics}
@@ -108,9 +107,8 @@ class Mcap:
             self._schemas, self._channels = summary.schemas, summary.channels
             counts = Counter[int](summary.statistics.channel_message_counts)
             if counts and counts.keys() <= self._channels.keys() and self._schemas:
-                self._chunks = {
-                    c.chunk_start_offset: {*c.message_index_offsets} for c in summary.chunk_indexes
-                }
+                for index in summary.chunk_indexes:
+                    self._chunks[index.chunk_start_offset] = set(index.message_index_offsets)
                 return counts
         counts = Counter()
         try:
@@ -132,9 +130,8 @@ class Mcap:
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         for message in self._messages(topics):
             channel = self._channels[message.channel_id]
-            yield Record(
-                channel.topic, message.log_time, _payload(message.data), channel.message_encoding == "ros1"
-            )
+            ros1 = channel.message_encoding == "ros1"
+            yield Record(channel.topic, message.log_time, _payload(message.data), ros1)
 
 
 class Sqlite:
