@@ -1,0 +1,138 @@
+"""Decodes one camera's video packets, and gives only the pictures that are whole.
+
+FFmpeg hides a lost packet: it predicts from what it has, and flags nothing. Of the three messages
+only FFMPEGPacket can carry a count, and not every driver makes it one. So loss is found in the
+stream's own headers. Their counters wrap and start again at keyframes, so a run of just the right
+length can be lost unseen there; the pause that it leaves gives it away.
+"""
+
+from collections import deque
+from contextlib import suppress
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+from ctx_priming_ros.core.errors import FrameError
+from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.io.streams.forms import codec_of, nanoseconds_of
+from ctx_priming_ros.io.streams.h264 import H264
+from ctx_priming_ros.io.streams.h265 import H265
+from ctx_priming_ros.io.streams.syntax import START_CODE, Picture
+from ctx_priming_ros.io.video import DECODER_OPTIONS, frame_of, import_av
+
+HELD_BACK = 32  # pictures; twice what either standard lets a decoder hold
+REORDERED = 8  # frames by which the stamps may jump ahead in a stream with B-frames
+NEARLY = 0.75  # of a pause's expected length, as stamps jitter
+
+
+class Pauses:
+    """Tells a pause long enough to hide a loss that the headers would not show."""
+
+    def __init__(self) -> None:
+        self._times: deque[int] = deque(maxlen=16)
+        self._since_key = 0
+        self._shortest_group: int | None = None  # of pictures, from one keyframe to the next
+
+    def note(self, time: int, picture: Picture, intact: bool, reordered: bool) -> bool:
+        """Whether one came before this picture. `intact` says that none was lost since the last keyframe."""
+        steps = [later - earlier for earlier, later in pairwise(sorted(self._times)) if later > earlier]
+        missing = (time - max(self._times)) / median(steps) - 1 if steps else 0
+        if missing < -HELD_BACK:  # the clock was set back
+            self._times.clear()
+        self._times.append(time)
+        self._since_key += 1
+        if picture.key:
+            if intact and missing < NEARLY:
+                self._shortest_group = min(self._shortest_group or self._since_key, self._since_key)
+            self._since_key = 0
+            return False
+        # The fewest to lose: the rest of this group and the start of the next, or one turn of the counter.
+        rest = max((self._shortest_group or 0) - self._since_key, 0)
+        hidden = min(rest + min(picture.count or picture.modulus, self._since_key), picture.modulus)
+        return missing >= NEARLY * max(hidden, REORDERED * reordered)
+
+
+class StreamDecoder:
+    """Give it every message of one topic, in order. After a loss it waits for the next keyframe."""
+
+    def __init__(self) -> None:
+        self.losses = 0  # of packets, or of pictures to damage
+        self._av = import_av()
+        self._codec, self._pauses = "", Pauses()
+        self._headers: H264 | H265 = H264()
+        self._context: Any = None
+        self._sources: dict[int, Any] = {}  # the messages whose pictures are still to come, by number
+        self._sent = 0
+
+    @property
+    def waiting(self) -> bool:
+        """Whether it needs a keyframe, as it does at first."""
+        return self._context is None
+
+    def decode(self, message: Any) -> list[tuple[Frame, Any]]:
+        """The frames that are now ready, each with the message that carried it.
+
+        Raises FrameError only for what no keyframe can cure.
+        """
+        codec, data, ready = codec_of(message), bytes(message.data), []
+        before, *units = data.split(START_CODE)
+        if before.strip(b"\0"):
+            self._lose()
+            raise FrameError("the video's packets lack start codes; set the camera to send Annex B")
+        if codec != self._codec:
+            ready = self.flush()
+            self._codec, self._headers = codec, H264() if codec == "h264" else H265()
+        try:
+            pictures = [picture for unit in units if unit and (picture := self._headers.read(unit))]
+        except (ValueError, IndexError):
+            return ready + self._lose()
+        if not pictures:  # as when parameter sets come by themselves
+            return ready
+        picture = pictures[0]
+        # A driver's pts is a count of packets or a time, and either serves.
+        time = int(getattr(message, "pts", 0)) or nanoseconds_of(message) * (not hasattr(message, "pts"))
+        reordered = not self.waiting and bool(self._context.has_b_frames)
+        paused = self._pauses.note(time, picture, not self.waiting, reordered)
+        if picture.leading and not picture.whole:
+            return ready
+        if paused or not picture.whole:
+            return ready + self._lose()
+        if picture.key:
+            sets = sorted(self._headers.parameter_sets.items())
+            data = b"".join(START_CODE + unit for _, unit in sets if unit not in units) + data
+            self._context = self._context or self._open()
+        return ready if self.waiting else ready + self._send(data, message)
+
+    def flush(self) -> list[tuple[Frame, Any]]:
+        """The frames that are held back for their order. It then waits for a keyframe."""
+        context, self._context, ready = self._context, None, []
+        with suppress(self._av.FFmpegError):
+            ready = self._paired(context.decode(None)) if context else []
+        self._sources.clear()
+        return ready
+
+    def _open(self) -> Any:
+        context = self._av.CodecContext.create(self._codec, "r")
+        context.options, context.thread_count = {**DECODER_OPTIONS, "err_detect": "explode"}, 1
+        return context
+
+    def _lose(self) -> list[tuple[Frame, Any]]:
+        self.losses += not self.waiting
+        return self.flush()
+
+    def _send(self, data: bytes, message: Any) -> list[tuple[Frame, Any]]:
+        packet, self._sent = self._av.Packet(data), self._sent + 1
+        packet.pts, self._sources[self._sent] = self._sent, message
+        self._sources.pop(self._sent - HELD_BACK, None)
+        try:
+            pictures = self._context.decode(packet)
+            if not any(picture.is_corrupt for picture in pictures):
+                return self._paired(pictures)
+        except self._av.FFmpegError:
+            pass
+        self._sources.clear()  # what is held back may be damaged too
+        return self._lose()
+
+    def _paired(self, pictures: list[Any]) -> list[tuple[Frame, Any]]:
+        known = [picture for picture in pictures if picture.pts in self._sources and not picture.is_corrupt]
+        return [(frame_of(picture), self._sources[picture.pts]) for picture in known]
