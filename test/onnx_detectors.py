@@ -46,7 +46,7 @@ class Builder:
         graph = helper.make_graph(self.nodes, "test", [image], ports, self.weights)
         model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", opset)])
         helper.set_model_props(model, {key: str(value) for key, value in dict(metadata).items()})
-        onnx.save(model, path)
+        onnx.save(onnx.shape_inference.infer_shapes(model), path)
         return path
 
 
@@ -57,13 +57,16 @@ def _cells(op, stride, form, classes, extras):
     if form.startswith("yolox"):  # BGR, from 0 to 255
         colours = colours[:, ::-1] / 255
     box = [0.5, 0.5, 0, 0] if form == "yolox" else [0, 0, stride, stride]
-    start = [*box, *([] if form in ("v8", "nms", "end2end") else [1.0])]
+    start = [*box, *([] if form in ("v8", "nms", "end2end") else [0.995])]
     weights = np.vstack(
         [np.zeros((len(start), 3)), colours * 0.9 * (stride == 32), np.zeros((len(extras), 3))]
     )
     kernel = np.tile(weights[..., None, None], (stride, stride)) / stride**2
     bias = np.r_[start, np.zeros(classes), extras].astype(float)
     grid = op("Conv", "images", kernel, bias, kernel_shape=[stride] * 2, strides=[stride] * 2)
+    background = 0.001 if len(start) == 4 else 0.01
+    floors = np.r_[[-1e4] * len(start), [background] * classes, [-1e4] * len(extras)]
+    grid = op("Max", grid, floors[None, :, None, None])
     if form != "yolox":
         places = np.zeros((1, len(bias), 640 // stride, 640 // stride))
         xs = [0, *(range(len(bias) - POINTS.size, len(bias), 3) if len(extras) == POINTS.size else ())]
@@ -101,8 +104,6 @@ def detector(path, form="v8", size=(320, 192), task="detect", classes=3, names=N
         table = _selected(op, table, classes, task, form == "nms")
     elif form != "v8":
         table = op("Transpose", table, perm=[0, 2, 1])
-    if form == "yolox_decoded":
-        table = op("Mul", table, op("Exp", 0.0))
     outputs = [table]
     if task == "segment":  # the first prototype outweighs the second in the left half of each cell
         stripes = np.ones((1, 2, 160, 160))
@@ -113,6 +114,26 @@ def detector(path, form="v8", size=(320, 192), task="detect", classes=3, names=N
     if names and metadata:
         metadata["names"] = dict(enumerate(names))
     return op.save(path, [1, 3, *(size[::-1] if size else ["height", "width"])], outputs, metadata)
+
+
+def plain_yolox(path):
+    """Of operators that OpenCV 4 has too. It finds red squares."""
+    op, grids = Builder(), []
+    for stride in STRIDES:
+        kernel = np.zeros((6, 3, stride, stride))
+        kernel[4] = (stride == 32) * np.reshape([-1, -1, 1], (3, 1, 1)) / 16 / stride**2
+        grid = op(
+            "Conv",
+            "images",
+            kernel,
+            [0.0, 0, -20, -20, -6, 6],
+            kernel_shape=[stride] * 2,
+            strides=[stride] * 2,
+        )
+        grids.append(op("Reshape", op("Sigmoid", grid), [1, 6, -1]))
+    return op.save(
+        path, [1, 3, 128, 256], [op("Transpose", op("Concat", *grids, axis=2), perm=[0, 2, 1])], opset=11
+    )
 
 
 def text_detector(path):

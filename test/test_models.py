@@ -1,20 +1,19 @@
 """load_model reads each exporter's form with either runtime, and refuses the rest by name."""
 
 import pickle
-import subprocess
 import sys
 from importlib.util import find_spec
 
+import cv2
 import numpy as np
 import pytest
-from onnx_detectors import ANGLE, NAMES, POINTS, Builder, detector, picture, text_detector
+from onnx_detectors import ANGLE, NAMES, POINTS, Builder, detector, picture, plain_yolox, text_detector
 
 from ctx_priming_ros import PrimingError, load_model
-from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
-from ctx_priming_ros.adapters.models.onnx.opencv import Graph
 
 SQUARES = [("red", 32, 0), ("green", 256, 64), ("blue", 96, 128)]
-RUNTIMES = ["onnxruntime", "opencv"] if find_spec("onnxruntime") else ["opencv"]
+OPENCV_5 = cv2.getVersionMajor() >= 5  # OpenCV 4 loads few detectors
+RUNTIMES = ["onnxruntime"] * bool(find_spec("onnxruntime")) + ["opencv"] * OPENCV_5
 both_runtimes = pytest.mark.parametrize("backend", RUNTIMES)
 
 
@@ -144,55 +143,30 @@ def test_a_damaged_file_is_refused_by_name(tmp_path, backend):
         load_model(tmp_path / "gone.onnx")
 
 
-def test_without_onnxruntime_opencv_takes_over(tmp_path):
-    program = (
-        "import sys; sys.modules.update(onnxruntime=None, onnx=None); import ctx_priming_ros; "
-        "print(ctx_priming_ros.load_model(sys.argv[1]))"
-    )
-    printed = subprocess.check_output(
-        [sys.executable, "-c", program, detector(tmp_path / "x.onnx")], text=True
-    )
-    assert "(Ultralytics v8 or later, 320x192) on OpenCV" in printed
+@pytest.mark.parametrize("missing", ["onnxruntime", "onnx"])
+def test_opencv_runs_a_file_that_either_library_describes(tmp_path, monkeypatch, missing):
+    pytest.importorskip("onnxruntime" if missing == "onnx" else "onnx")
+    path = plain_yolox(tmp_path / "x.onnx")
+    monkeypatch.setitem(sys.modules, missing, None)
+    model = load_model(path, backend="opencv" if missing == "onnx" else "auto")
+    assert "(YOLOX, 256x128) on OpenCV" in repr(model)
+    image, boxes = picture((256, 128), SQUARES[:1])
+    assert model(image).boxes_xyxy == pytest.approx(boxes, abs=0.01)
 
 
-def _layers(op, rng):
-    """What backbones and heads are made of, each as an output of its own."""
-
-    def normal(*shape):
-        return rng.normal(size=shape)
-
-    x = op("Conv", "images", normal(4, 3, 3, 3), normal(4), pads=[1] * 4, strides=[2, 2])
-    first, second = op("Split", x, [1, 3], axis=1, outputs=2)
-    shape, chosen = op("Shape", x), op("Transpose", op("NonZero", op("Greater", first, 0.0)))
-    return [
-        op("Conv", x, normal(4, 1, 2, 2), group=4, auto_pad="SAME_UPPER"),
-        op("Conv", x, normal(2, 4, 3, 3), strides=[2, 2], pads=[0, 0, 1, 1]),
-        op("ConvTranspose", x, normal(4, 2, 2, 2), normal(2), strides=[2, 2]),
-        op("MaxPool", x, kernel_shape=[5, 5], pads=[2] * 4),
-        op("MaxPool", x, kernel_shape=[3, 2], strides=[2, 1], auto_pad="SAME_LOWER"),
-        op(
-            "Resize", x, "", [1.0, 1, 2, 2], coordinate_transformation_mode="asymmetric", nearest_mode="floor"
-        ),
-        op("BatchNormalization", x, normal(4), normal(4), normal(4), rng.random(4) + 0.5),
-        op("Softmax", op("MatMul", x, op("Transpose", x, perm=[0, 1, 3, 2])), axis=2),
-        op("Slice", second, [-1, 1], [-(2**62), 2**62], [3, 2], [-1, 2]),
-        op("Expand", op("GlobalAveragePool", x), shape),
-        op("Cast", op("Div", op("Neg", shape), 3), to=1),
-        op("GatherND", first, chosen),
-        op("ScatterND", first, chosen, op("Exp", op("GatherND", first, chosen))),
-        op("GatherElements", x, op("TopK", x, [2], axis=1, outputs=2)[1], axis=1),
-        *(op(name, x) for name in ("Erf", "HardSigmoid", "LeakyRelu", "Sigmoid", "Flatten", "Trilu")),
-    ]
+def test_without_a_runtime_for_a_file_one_line_gives_the_cure(tmp_path, monkeypatch):
+    op = Builder()
+    odd = op.save(tmp_path / "odd.onnx", [1, 3, 64, 64], [op("Multinomial", op("Flatten", "images"))])
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    cure = rf"\A.*`pip install onnxruntime numpy=={np.__version__}.*\Z"
+    with pytest.raises(PrimingError, match=cure):
+        load_model(odd)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(PrimingError, match=cure):
+        load_model(detector(tmp_path / "x.onnx"))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_opencv_agrees_with_onnxruntime_at_any_size(tmp_path, seed):
-    onnxruntime = pytest.importorskip("onnxruntime")
-    op, rng = Builder(), np.random.default_rng(seed)
-    path = op.save(tmp_path / "x.onnx", [1, 3, "height", "width"], _layers(op, rng))
-    graph, session = Graph(OnnxFile.of(path.read_bytes())), onnxruntime.InferenceSession(str(path))
-    for height, width in rng.integers(9, 40, (3, 2)):
-        blob = rng.normal(0, 0.2, (1, 3, height, width)).astype(np.float32)
-        for ours, theirs in zip(graph(blob), session.run(None, {"images": blob}), strict=True):
-            assert ours.shape == theirs.shape
-            np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4)
+@pytest.mark.skipif(OPENCV_5, reason="OpenCV 5 runs it rightly")
+def test_opencv_4_is_not_trusted_with_pp_ocr(tmp_path):
+    with pytest.raises(PrimingError, match="pip install onnxruntime"):
+        load_model(text_detector(tmp_path / "x.onnx"), backend="opencv")

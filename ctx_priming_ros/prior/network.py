@@ -5,12 +5,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.util import find_spec
 
 import cv2
 import numpy as np
 
 from ctx_priming_ros.core.errors import PrimingError, RulesError
+from ctx_priming_ros.core.runtime import BACKENDS as BACKENDS
+from ctx_priming_ros.core.runtime import OpenCVSession, onnxruntime_cure, open_session
 
 OBJECTS = ("signboard", "lettering", "pedestrian", "window", "door")
 GEOMETRY = ("ground", "sky", "planar", "porous", "solid")
@@ -20,8 +21,6 @@ CELL = 8  # input pixels for each cell of its maps
 STRIDE = 32  # the input's sides are multiples of this
 OUTPUTS = ("likelihoods", "fine", "coarse")  # the last two are the embedding, at strides 8 and 16
 EMBEDDING_ALONE = "embedding"  # the one output of a network that has no likelihoods
-PROVIDERS = {"onnxruntime": "CPUExecutionProvider", "onnxruntime_cuda": "CUDAExecutionProvider"}
-BACKENDS = ("auto", "opencv", *PROVIDERS)  # the first is onnxruntime if that is installed, and else opencv
 MISDESCRIBED = "rule_set.network: `likelihoods` and `embedding` do not describe this network"
 
 Runner = Callable[[np.ndarray], Sequence[np.ndarray]]
@@ -55,47 +54,19 @@ class Network:
 
     def start(self, backend: str, threads: int) -> Runner:
         """A function from a BGR image to (C, rows, columns) arrays: the likelihoods, then the embedding."""
-        if backend == "auto":
-            backend = "onnxruntime" if find_spec("onnxruntime") else "opencv"
-        if backend == "opencv" and not self.likelihoods:
-            raise PrimingError(
-                "rules on DINOv2 need `pip install onnxruntime`, and a backend other than opencv"
-            )
-        run = self._opencv() if backend == "opencv" else self._onnxruntime(backend, threads)
+        session = open_session(self.onnx, backend, threads, accelerate=False)
+        if isinstance(session, OpenCVSession):
+            if not self.likelihoods:
+                raise PrimingError(f"rules on DINOv2 do not run on OpenCV; {onnxruntime_cure()}")
+        elif not set(self.outputs) <= {port.name for port in session.outputs}:
+            raise RulesError(MISDESCRIBED)
 
         def forward(image: np.ndarray) -> list[np.ndarray]:
             planes = np.asarray(cv2.split(image), np.float32)
-            outputs = [output[0] for output in run(planes[None])]
+            outputs = [output[0] for output in session(planes[None], outputs=self.outputs)]
             return outputs if self.likelihoods else [outputs[0][:0], *outputs]
 
         channels = [len(output) for output in forward(np.zeros((2 * STRIDE, 2 * STRIDE, 3), np.uint8))]
         if (channels[0], sum(channels[1:])) != (len(self.likelihoods), self.embedding):
             raise RulesError(MISDESCRIBED)
         return forward
-
-    def _opencv(self) -> Runner:
-        try:
-            net = cv2.dnn.readNetFromONNX(np.frombuffer(self.onnx, np.uint8))
-        except cv2.error as error:
-            raise RulesError(f"OpenCV {cv2.__version__} cannot load the network: {error}") from error
-
-        def run(blob: np.ndarray) -> Sequence[np.ndarray]:
-            net.setInput(blob)
-            return net.forward(self.outputs)
-
-        return run
-
-    def _onnxruntime(self, backend: str, threads: int) -> Runner:
-        try:
-            import onnxruntime
-        except ImportError as error:
-            raise PrimingError(f"backend {backend} needs `pip install onnxruntime`") from error
-        if PROVIDERS[backend] not in onnxruntime.get_available_providers():
-            raise PrimingError(f"backend {backend} needs `pip install onnxruntime-gpu` and CUDA")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # other nodes need the cores
-        session = onnxruntime.InferenceSession(self.onnx, options, [PROVIDERS[backend]])
-        if not set(self.outputs) <= {output.name for output in session.get_outputs()}:
-            raise RulesError(MISDESCRIBED)
-        return lambda blob: session.run(self.outputs, {"image": blob})

@@ -9,37 +9,27 @@ import numpy as np
 from ctx_priming_ros.adapters.models import ppocr, ultralytics, yolox
 from ctx_priming_ros.adapters.models.classes import Classes, Names, names_for, numbers_of
 from ctx_priming_ros.adapters.models.form import Form, Outputs, Trial, unsuppressed
-from ctx_priming_ros.adapters.models.onnx import runtimes
-from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import Frame, check_size
 from ctx_priming_ros.core.grid import Size, padded, size_of
+from ctx_priming_ros.core.runtime import Session, UnsupportedError, open_session
 from ctx_priming_ros.detections import Detections
 
 FAMILIES = (ultralytics, yolox, ppocr)
 KNOWN = "Ultralytics' exports (v5, v8 and later, with or without NMS), YOLOX's and PP-OCR's text detectors"
-LARGEST_FILE = 2**31  # protobuf's limit
 TRIAL_SIZE = (320, 192)  # for a free input; not square, so that the grids can be told apart
 MIN_SCORE = 0.25
 
 
-def _read(path: Path) -> OnnxFile:
-    try:
-        if not path.is_file():
-            raise PrimingError("there is no such file")
-        if path.stat().st_size > LARGEST_FILE:
-            raise PrimingError("it is larger than an ONNX file can be")
-        data = path.read_bytes()
-    except OSError as error:
-        raise PrimingError(str(error.strerror)) from error
-    try:
-        return OnnxFile.of(data)
-    except ValueError as error:
-        cure = ". Export it: `yolo export model=FILE format=onnx`" if path.suffix == ".pt" else ""
-        raise PrimingError(f"it is not a whole ONNX file{cure}") from error
+def _open(path: Path, backend: str, threads: int) -> Session:
+    if not path.is_file():
+        raise PrimingError("there is no such file")
+    if path.suffix == ".pt":
+        raise PrimingError("it is not an ONNX file. Export it: `yolo export model=FILE format=onnx`")
+    return open_session(path, backend, threads)
 
 
-def _canvas(file: OnnxFile) -> Size | None:
+def _canvas(file: Session) -> Size | None:
     shape, dtype = (file.inputs[0].shape, file.inputs[0].dtype) if len(file.inputs) == 1 else ((), None)
     if len(shape) != 4 or shape[0] not in (1, None) or shape[1] not in (1, 3):
         raise PrimingError("expected one input of shape (1, 3, height, width), for one image at a time")
@@ -55,14 +45,16 @@ class Model:
         self, path: Path, names: Names, classes: Classes, threads: int, min_score: float, backend: str
     ) -> None:
         self._arguments = (path, names, classes, threads, min_score, backend)
-        self.path, self.min_score, file = path, min_score, _read(path)
+        self.path, self.min_score, file = path, min_score, _open(path, backend, threads)
+        inputs, outputs = (", ".join(map(str, ports)) for ports in (file.inputs, file.outputs))
         try:
             self.canvas = _canvas(file)  # the input's width and height, or None if they are free
             self._channels = file.inputs[0].shape[1] or 3
-            self._runner, self.runtime = runtimes.start(path, file, backend, threads)
+            self._runner, self.runtime = file, file.runtime
             self._form = self._recognise(file)
+        except UnsupportedError:
+            raise
         except PrimingError as error:
-            inputs, outputs = (", ".join(map(str, ports)) for ports in (file.inputs, file.outputs))
             raise PrimingError(f"{str(error).rstrip('. ')}. Input: {inputs}. Output: {outputs}") from error
         self.family, self.names = self._form.name, names_for(self._form, names)
         self._wanted = numbers_of(self.names, classes)
@@ -76,7 +68,7 @@ class Model:
     def _run(self, blob: np.ndarray) -> Outputs:
         return [np.asarray(output, np.float32) for output in self._runner(blob)]
 
-    def _recognise(self, file: OnnxFile) -> Form:
+    def _recognise(self, file: Session) -> Form:
         size = self.canvas or TRIAL_SIZE
         trial = Trial(file, size, self._run(np.full((1, self._channels, *size[::-1]), 0.5, np.float32)))
         if trial.outputs and all(output.shape[:1] == (1,) for output in trial.outputs):
@@ -138,8 +130,6 @@ def load_model(
     backend: str = "auto",
 ) -> Model:
     """The detector in an ONNX file. `names` replaces the classes' names, and `classes` keeps only some."""
-    if backend not in runtimes.BACKENDS:
-        raise PrimingError(f"backend must be one of {', '.join(runtimes.BACKENDS)}, not {backend!r}")
     if not 0 <= min_score <= 1 or threads < 0:
         raise PrimingError(f"expected min_score from 0 to 1 and threads from 0, got {min_score}, {threads}")
     try:

@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
 from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.core.runtime import Session
 
 PYRAMIDS = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))  # the strides of a head's grids
 MOST_CANDIDATES = 10_000
@@ -20,7 +20,7 @@ Outputs = Sequence[np.ndarray]
 class Trial:
     """A file, and what it gave for a grey image of this size."""
 
-    file: OnnxFile
+    file: Session
     size: Size
     outputs: Outputs
 

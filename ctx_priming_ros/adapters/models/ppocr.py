@@ -5,6 +5,7 @@ import numpy as np
 
 from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs, Trial
 from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.core.runtime import OpenCVSession
 
 CORE_LEVEL = 0.3
 LEAST_MEAN = 0.5
@@ -33,4 +34,6 @@ def recognised(trial: Trial) -> Form | None:
     shapes = [output.shape for output in trial.outputs]
     if shapes != [(1, 1, *trial.size[::-1])] or trial.file.inputs[0].name != "x":  # Paddle's name
         return None
+    if isinstance(trial.file, OpenCVSession) and cv2.getVersionMajor() < 5:
+        raise trial.file.refusal("OpenCV 4 gives wrong maps for PP-OCR")
     return Form("PP-OCR", _read, 1, None, rgb=False, scale=1 / 127.5, mean=127.5, names=("text",))

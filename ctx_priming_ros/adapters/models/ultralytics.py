@@ -11,15 +11,14 @@ import cv2
 import numpy as np
 
 from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs, Trial, best_class, from_centres
-from ctx_priming_ros.adapters.models.onnx.file import OnnxFile
 from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.core.runtime import Session
 
-SELECTING = {"NonMaxSuppression", "TopK"}  # operators of a network that picks its own boxes
 CORNERS = np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) / 2
 LONGEST_STENCIL = 1024
 
 
-def stated(file: OnnxFile, key: str) -> Any:
+def stated(file: Session, key: str) -> Any:
     """A value of the file's metadata, which the exporter writes as Python literals."""
     try:
         return ast.literal_eval(file.metadata.get(key, "None"))
@@ -27,7 +26,7 @@ def stated(file: OnnxFile, key: str) -> Any:
         return None
 
 
-def _stated_names(file: OnnxFile) -> tuple[str, ...]:
+def _stated_names(file: Session) -> tuple[str, ...]:
     names = stated(file, "names")
     if isinstance(names, dict):
         by_number = {str(number): name for number, name in names.items()}
@@ -114,13 +113,12 @@ def _head(trial: Trial) -> Head | None:
 
 def recognised(trial: Trial) -> Form | None:
     file, table, head = trial.file, trial.outputs[0], _head(trial)
-    # RT-DETR, which samples grids, has rows like those after NMS that mean something else.
-    if head is None or table.ndim != 3 or "GridSample" in file.operators:
+    if head is None or table.ndim != 3:
         return None
     _, rows, columns = table.shape
     names, stride = _stated_names(file), stride_of(file)
-    if file.operators & SELECTING:
-        if columns != 6 + head.extras:
+    if columns == 6 + head.extras and (table[0, :, 5] % 1 == 0).all():  # the numbers of classes
+        if 0 < table[0, :, :4].max(initial=0) < 2:  # RT-DETR's, in shares of the image
             return None
         return Form("Ultralytics, NMS built in", head.selected, None, None, stride=stride, names=names)
     if rows > 4 + head.extras and (strides := trial.strides(columns)):
@@ -133,5 +131,5 @@ def recognised(trial: Trial) -> Form | None:
     return None
 
 
-def stride_of(file: OnnxFile) -> int:
+def stride_of(file: Session) -> int:
     return 64 if stated(file, "stride") == 64 else 32

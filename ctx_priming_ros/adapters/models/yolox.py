@@ -29,8 +29,8 @@ def recognised(trial: Trial) -> Form | None:
         return None
     strides = trial.strides(table.shape[1])
     in_pixels = np.median(table[0, :, 0]) > trial.size[0] / 4  # exported with --decode_in_inference
-    # Other families give rows of this shape in pixels too, but take no exponential.
-    if not strides or (in_pixels and "Exp" not in trial.file.operators):
+    # v8's columns, transposed, have this shape too, but give the background no class.
+    if not strides or (in_pixels and not 0.005 < np.median(table[0, :, 5:].max(1)) <= 1):
         return None
     read = partial(_read, None if in_pixels else strides)
     return Form("YOLOX", read, table.shape[2] - 5, overlap=0.45, rgb=False, scale=1.0, stride=strides[-1])

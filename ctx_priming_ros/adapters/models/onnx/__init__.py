@@ -1,1 +1,0 @@
-"""Reads and runs ONNX files, whatever they detect."""
