@@ -1,6 +1,5 @@
 """Finds and reads photos and videos."""
 
-import logging
 import os
 import re
 import unicodedata
@@ -18,7 +17,6 @@ from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.io import files
 from ctx_priming_ros.io.encodings import decode_picture
 
-log = logging.getLogger(__name__)
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".jfif"}
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".flv", ".3gp"}
 VIDEO_SUFFIXES |= {
@@ -109,30 +107,3 @@ def read_photo(path: Path) -> tuple[np.ndarray, int]:
             raise FrameError(f"its pixels are {image.dtype}, as in a depth image; save it with 8 or 16 bits")
         frame = Frame.of(image)
     return frame.bgr(frame.size), orientation
-
-
-def read_video(source: Path | int) -> Iterator[tuple[np.ndarray, float]]:
-    """The frames of a video file, or of the camera of this index, each with the frame rate."""
-    capture = cv2.VideoCapture(source if isinstance(source, int) else str(source.absolute()))
-    try:
-        size = [int(capture.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)]
-        if min(size) > 0:
-            check_size(*size)
-        found, image = capture.read()
-        if not found:
-            raise DataError(
-                f"camera {source} gives no frames" if isinstance(source, int) else f"{source}: not a video"
-            )
-        rate = capture.get(cv2.CAP_PROP_FPS)
-        counted, read = capture.get(cv2.CAP_PROP_FRAME_COUNT), 0
-        while found:
-            yield image, rate if 0 < rate <= 240 else 30.0
-            (found, image), read = capture.read(), read + 1
-        if isinstance(source, Path) and read < 0.9 * counted - 2:  # some containers only estimate the count
-            log.warning(
-                "%s: only %d of about %d frames can be read; it may be cut short", source, read, counted
-            )
-    except FrameError as error:
-        raise DataError(f"{source}: {error}") from error
-    finally:
-        capture.release()
