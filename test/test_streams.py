@@ -100,6 +100,14 @@ def test_a_camera_that_jitters_or_skips_frames_before_its_encoder_loses_none(cod
     assert len(decoded(received)) == COUNT
 
 
+@pytest.mark.parametrize(("codec", "sei"), [("h264", b"\x06"), ("h265", b"\x4e\x01")])
+def test_a_cameras_faulty_metadata_costs_no_frame(codec, sei):
+    received = messages("image", codec)
+    for each in received:
+        each.data = b"\0\0\1" + sei + b"\0\x05\x08\x12\x34\x56\x78\x80" + each.data
+    assert len(decoded(received)) == COUNT
+
+
 def test_a_packet_that_was_cut_gives_no_picture():
     received = messages("image", "h264")
     received[13].data = received[13].data[: len(received[13].data) // 2]

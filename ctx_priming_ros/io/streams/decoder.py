@@ -63,6 +63,7 @@ class StreamDecoder:
         self._context: Any = None
         self._sources: dict[int, Any] = {}  # the messages whose pictures are still to come, by number
         self._sent = 0
+        self._sets: list[bytes] = []  # the parameter sets that were last sent
 
     @property
     def waiting(self) -> bool:
@@ -75,7 +76,8 @@ class StreamDecoder:
         Raises FrameError only for what no keyframe can cure.
         """
         codec, data, ready = codec_of(message), bytes(message.data), []
-        before, *units = data.split(START_CODE)
+        before, *parts = data.split(START_CODE)
+        units = [part for part in parts if part]
         if before.strip(b"\0"):
             self._lose()
             raise FrameError("the video's packets lack start codes; set the camera to send Annex B")
@@ -83,7 +85,7 @@ class StreamDecoder:
             ready = self.flush()
             self._codec, self._headers = codec, H264() if codec == "h264" else H265()
         try:
-            pictures = [picture for unit in units if unit and (picture := self._headers.read(unit))]
+            pictures = [picture for unit in units if (picture := self._headers.read(unit))]
         except (ValueError, IndexError):
             return ready + self._lose()
         if not pictures:  # as when parameter sets come by themselves
@@ -98,10 +100,14 @@ class StreamDecoder:
         if paused or not picture.whole:
             return ready + self._lose()
         if picture.key:
-            sets = sorted(self._headers.parameter_sets.items())
-            data = b"".join(START_CODE + unit for _, unit in sets if unit not in units) + data
             self._context = self._context or self._open()
-        return ready if self.waiting else ready + self._send(data, message)
+        if self.waiting:
+            return ready
+        # Only these are sent, as a camera's faulty SEI would count as damage.
+        sets = [unit for _, unit in sorted(self._headers.parameter_sets.items())]
+        units = sets * (picture.key or sets != self._sets) + [*filter(self._headers.is_slice, units)]
+        self._sets = sets
+        return ready + self._send(b"".join(START_CODE + unit for unit in units), message)
 
     def flush(self) -> list[tuple[Frame, Any]]:
         """The frames that are held back for their order. It then waits for a keyframe."""

@@ -35,6 +35,10 @@ class H264:
         self._count_bits = bits.number(12) + 4
         return number
 
+    @staticmethod
+    def is_slice(unit: bytes) -> bool:
+        return unit[0] % 32 in (SLICE, IDR)
+
     def read(self, unit: bytes) -> Picture | None:
         """The picture that this NAL unit begins, if any."""
         bits = Bits(unit)

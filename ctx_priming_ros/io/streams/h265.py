@@ -94,6 +94,10 @@ class H265:
         self._held = kept | {count} if whole else kept if kind in RASL else set()
         return Picture(kind in KEY, whole, kind in RASL, count, modulus)
 
+    @staticmethod
+    def is_slice(unit: bytes) -> bool:
+        return unit[0] // 2 < KEY.stop
+
     def read(self, unit: bytes) -> Picture | None:
         """The picture that this NAL unit begins, if any."""
         bits = Bits(unit)
