@@ -184,6 +184,10 @@ def encode(image, encoding, padding=0, big_endian=False, bits=16):
     return SimpleNamespace(**size, encoding=encoding, is_bigendian=int(big_endian), data=rows.tobytes())
 
 
+def stamp_at(tenths):
+    return dict(zip(("sec", "nanosec"), divmod(10**9 + round(tenths * 10**8), 10**9), strict=True))
+
+
 class Recorder:
     """Writes a bag. A stamp counts tenths of a second, from 1 s."""
 
@@ -222,14 +226,20 @@ class Recorder:
             elif detail[0][0].name == "NAME":
                 fields[name] = [self.make(detail[0][1], **item) for item in given.get(name, [])]
             else:
-                fields[name] = np.zeros(36) if detail[1] else np.frombuffer(given.get(name, b""), np.uint8)
+                fields[name] = self._array(given.get(name), *detail)
         return self.store.types[kind](**fields)
+
+    @staticmethod
+    def _array(values, item, length):
+        if item[1][0] == "uint8":
+            return np.frombuffer(values or b"", np.uint8)
+        return np.zeros(length) if values is None else np.array(values, float).ravel()
 
     def write(self, topic, kind, stamp, frame_id="camera", **fields):
         if topic not in self.connections:
             self.connections[topic] = self.writer.add_connection(topic, kind, typestore=self.store)
-        seconds, nanoseconds = divmod(10**9 + stamp * 10**8, 10**9)
-        header = {"stamp": {"sec": seconds, "nanosec": nanoseconds}, "frame_id": frame_id}
+        header = {"stamp": stamp_at(stamp), "frame_id": frame_id}
+        fields |= {"timestamp": header["stamp"], "frame_id": frame_id}  # for a message with no header
         pack = self.store.serialize_ros1 if self.form == "ROS 1" else self.store.serialize_cdr
         self.time += 10**7
         self.writer.write(

@@ -6,11 +6,13 @@ import sqlite3
 import struct
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import streams
 from hypothesis import given
 from hypothesis import strategies as st
 from mcap.opcode import Opcode
@@ -20,7 +22,7 @@ from synthetic import Recorder, encode, put, toy_photos, write_bag
 from test_labels import boxes_of, scenes_of
 
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.io import inputs
+from ctx_priming_ros.io import bags, inputs
 
 PHOTOS = toy_photos(6)
 TRUTH = [boxes["valve"] for number, (_, boxes) in enumerate(PHOTOS) if number % 3 != 2]
@@ -225,11 +227,50 @@ def test_the_camera_is_never_guessed(tmp_path, others, asks):
         shots(tmp_path / "bag", "depth/image_raw")
 
 
-def test_a_video_stream_is_named_with_its_cure(tmp_path):
+@pytest.mark.parametrize(
+    ("form", "codec", "b_frames"), [("ffmpeg", "h264", 2), ("foxglove", "h265", 0), ("image", "h264", 0)]
+)
+def test_a_video_topic_gives_frames_and_examples(tmp_path, form, codec, b_frames):
     with Recorder(tmp_path / "bag") as bag:
-        bag.compressed("/camera/compressed", 0, "h264", b"\0\0\0\1\x67" + bytes(50))
-    with pytest.raises(DataError, match=r"H\.264.*image_transport"):
-        shots(tmp_path / "bag")
+        for packet in streams.packets(IMAGES, codec, b_frames=b_frames):
+            bag.write(
+                "/camera/ffmpeg", streams.FORMS[form], packet[0], **streams.fields(form, codec, *packet)
+            )
+        for stamp in (2, 5):
+            bag.detections("/detections", stamp, [("valve", [stamp, 0, 50, 50])])
+    found = shots(tmp_path / "bag", "/camera")
+    assert [shot.time for shot in found] == pytest.approx(np.arange(6) / 10)
+    assert all(cv2.absdiff(s.frame.bgr((320, 240)), i).mean() < 4 for s, i in zip(found, IMAGES, strict=True))
+    assert [boxes[0][0] for boxes in boxes_of(tmp_path / "bag")] == [2, 5]
+
+
+def test_a_video_topic_that_lacks_packets_says_what_is_skipped(tmp_path, caplog):
+    sent = streams.packets(streams.panning(20), group=5)
+    for name, numbers in (("gaps", [*range(2, 12), *range(13, 20)]), ("keyless", [1, 2])):
+        with Recorder(tmp_path / name) as bag:
+            for number in numbers:
+                bag.compressed("/image_compressed", number, "h264", sent[number][2])
+    assert [round(10 * shot.time) + 5 for shot in shots(tmp_path / "gaps")] == [*range(5, 12), *range(15, 20)]
+    assert "skipped 5 of the 17 messages" in caplog.text
+    with pytest.raises(DataError, match=r"no frame .* keyframe"):
+        shots(tmp_path / "keyless")
+
+
+@pytest.mark.parametrize(
+    "recordings",
+    [
+        [["0_run_2026_12_01-10_00_07", "1_run_2026_12_01-10_01_07", "2_run_2026_12_01-10_02_07"]],
+        [["9_run_2026_12_01-10_00_07", "10_run_2026_12_01-10_00_07"]],
+        [["0_a_2026_12_01-10_00_07", "1_a_2026_12_01-10_01_07"], ["0_a_2026_12_02-09_00_00"]],
+        [["run_3", "run_4", "run_5"]],
+        [["run"], ["run_0", "run_2"], ["walk_9", "walk_10"], ["walk_2026"]],
+    ],
+)
+def test_parts_with_no_metadata_are_joined_by_their_names(tmp_path, recordings):
+    for name in chain(*recordings):
+        put(tmp_path / f"{name}.mcap", b"")
+    found = [[file.stem for file in files] for files in bags.find(tmp_path).values()]
+    assert sorted(found) == sorted(recordings)
 
 
 def test_a_thermal_bag_gives_the_eight_bit_picture(tmp_path):

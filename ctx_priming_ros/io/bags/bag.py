@@ -8,6 +8,7 @@ import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,18 +18,20 @@ from ctx_priming_ros.core.errors import DataError, FrameError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import fit, resample, size_of, to_bytes
 from ctx_priming_ros.core.levels import names_depth
+from ctx_priming_ros.io import streams
+from ctx_priming_ros.io.bags.camera import CameraDecoder
 from ctx_priming_ros.io.bags.finding import METADATA, find
 from ctx_priming_ros.io.bags.wire import Topic, Unpacker
 from ctx_priming_ros.io.encodings import FrameDecoder, read_map
 from ctx_priming_ros.io.labels.text import read_yaml
 
 log = logging.getLogger(__name__)
-IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage", *streams.TYPES)
+TRANSPORT = re.compile(r"/(compressed|ffmpeg|foxglove)$")
 OUR_OUTPUT = re.compile(
     r"/(likelihood/\w+|focus/(image|detections)|overlay|regions|tracks|\w+_prior)(/compressed)?$"
 )
 DRAWN_ON = re.compile(r"(?i)(?<![a-z])(dbg|debug|annotated|overlay|result|viz|visuali[sz]ation)(?![a-z])")
-VIDEO_TYPES = re.compile(r"FFMPEGPacket|CompressedVideo|theora_image_transport")
 MAP_SIDE = 160  # recorded maps are held in memory at this size at most
 
 
@@ -43,6 +46,12 @@ class Moment(NamedTuple):
     frame: Frame
     stamp: int
     seconds: float  # since the first frame
+    frame_id: str
+
+
+def without_transport(topic: str) -> str:
+    """The camera's own topic, for one that image_transport has put under it."""
+    return TRANSPORT.sub("", topic)
 
 
 def _read_metadata(path: Path) -> tuple[list[str], dict[str, Topic]]:
@@ -124,36 +133,38 @@ class Bag:
         for failure in failures:
             self.warn(f"going on without {failure}")
 
+    def topics(self, types: Sequence[str]) -> list[str]:
+        """Those that hold messages of these types."""
+        return [name for name, topic in self._topics.items() if topic.kind in types and topic.messages]
+
     def topic(self, types: Sequence[str], wanted: str | None, flag: str) -> str:
         """The topic that ends in `wanted`, or else the bag's only input of these types."""
-        topics = [name for name, topic in self._topics.items() if topic.kind in types and topic.messages]
-        distinct = [t for t in topics if not (t.endswith("/compressed") and t.rpartition("/")[0] in topics)]
+        topics = self.topics(types)
+        distinct = [t for t in topics if not (TRANSPORT.search(t) and without_transport(t) in topics)]
         if wanted:
             ending = "/" + wanted.strip("/")
             whole = [t for t in topics if "/" + t.lstrip("/") == ending]
             found = whole or [t for t in topics if t.endswith(ending)]
-            found = found or [t for t in topics if t.endswith(f"{ending}/compressed")]
+            found = found or [t for t in topics if without_transport(t).endswith(ending)]
         else:
             found = [t for t in distinct if not OUR_OUTPUT.search(t) and not self._is_depth(t)]
             if types == IMAGES and len(found) == 1 and DRAWN_ON.search(found[0]):
                 found = []  # its pictures may show the answers
         if len(found) != 1:
             kinds = " or ".join(kind.rpartition("/")[2] for kind in types)
-            advice = f"choose with {flag} among {', '.join(topics)}" if topics else self._what_it_has(types)
+            advice = f"choose with {flag} among {', '.join(topics)}" if topics else self._what_it_has()
             raise DataError(
                 f"{self.path}: needs one {kinds} topic{f' called {wanted}' if wanted else ''}; {advice}"
             )
         return found[0]
 
-    def _what_it_has(self, types: Sequence[str]) -> str:
+    def _what_it_has(self) -> str:
         kinds = sorted({topic.kind for topic in self._topics.values() if topic.messages})
-        if types == IMAGES and (video := [kind for kind in kinds if VIDEO_TYPES.search(kind)]):
-            return f"{video[0]} is a video stream: decode it with its image_transport plugin, and record that"
         return f"it has only {', '.join(kinds)}" if kinds else "it holds no messages"
 
     def _is_depth(self, topic: str) -> bool:
         """By its first frame, as a depth camera's colour image has the word in its name too."""
-        if self._topics[topic].kind not in IMAGES or "depth" not in topic.lower():
+        if self._topics[topic].kind not in IMAGES[:2] or "depth" not in topic.lower():
             return False
         try:
             FrameDecoder(topic).decode(next(self.messages([topic])).fields).bgr((2, 2))
@@ -176,10 +187,8 @@ class Bag:
                         cause = cause or f"a message cannot be read: {error}"
                         continue
                     read[record.topic] += 1
-                    stamp = fields.header.stamp
-                    yield Message(
-                        record.topic, record.time, int(stamp.sec) * 10**9 + int(stamp.nanosec), fields
-                    )
+                    stamp = 0 if hasattr(fields, "transforms") else streams.nanoseconds_of(fields)
+                    yield Message(record.topic, record.time, stamp, fields)
             except Exception as error:  # the storage libraries share no error class
                 cause = f"{file.name} is damaged or cut short: {error}"
                 self.warn(f"{cause}; it is read as far as it goes")
@@ -194,30 +203,39 @@ class Bag:
                     raise DataError(f"{self.path}: {problem}")
                 self.warn(problem)
 
-    def frames(self, topic: str | None, only: Collection[int] | None = None) -> Iterator[Moment]:
-        """Each camera frame, or those with these stamps. Broken frames are skipped, with one warning."""
-        topic = self.topic(IMAGES, topic, "--topic")
-        decoder, broken, count = FrameDecoder(topic), [], 0
-        last, elapsed = None, 0
-        for message in self.messages([topic]):
-            if last:  # where stamps stand still or go back, the recorder's clock serves
-                step = message.stamp - last.stamp
-                elapsed += step if step > 0 else max(message.time - last.time, 0)
-            last = message
-            if only is not None and message.stamp not in only:
-                continue
-            count += 1
+    def _decoded(self, topic: str, only: Collection[int] | None) -> Iterator[tuple[Frame, Any, int]]:
+        """Each whole frame, with its message and the recorder's time. The others get one warning."""
+        decoder, cause, wanted, given = CameraDecoder(topic), "", 0, 0
+        for message in chain(self.messages([topic]), [None]):
+            if message:
+                time, skipped = message.time, only is not None and message.stamp not in only
+                if skipped and not streams.is_stream(message.fields):
+                    continue
+                wanted += not skipped
             try:
-                frame = decoder.decode(message.fields)
-                frame.bgr((2, 2))  # damage in compressed data shows only now
+                for frame, fields in decoder.decode(message.fields) if message else decoder.flush():
+                    if only is None or streams.nanoseconds_of(fields) in only:
+                        if not streams.is_stream(fields):
+                            frame.bgr((2, 2))  # damage in a JPEG shows only now
+                        given += 1
+                        yield frame, fields, time
             except FrameError as error:
-                broken.append(str(error))
-                continue
-            yield Moment(frame, message.stamp, elapsed / 1e9)
-        if broken and len(broken) == count:
-            raise DataError(f"{self.path}: no frame on {topic} can be read: {broken[0]}")
-        if broken:
-            self.warn(f"skipped {len(broken)} broken frames, the first because {broken[0]}")
+                cause = cause or str(error)
+        cause = cause or "video can be decoded only from a keyframe on, at its start and after a lost packet"
+        if wanted and not given:
+            raise DataError(f"{self.path}: no frame on {topic} can be read: {cause}")
+        if given < wanted:
+            self.warn(f"skipped {wanted - given} of the {wanted} messages on {topic}: {cause}")
+
+    def frames(self, topic: str | None, only: Collection[int] | None = None) -> Iterator[Moment]:
+        """Each camera frame, or those with these stamps."""
+        last, elapsed = None, 0
+        for frame, fields, time in self._decoded(self.topic(IMAGES, topic, "--topic"), only):
+            stamp = streams.nanoseconds_of(fields)
+            if last:  # where stamps stand still or go back, the recorder's clock serves
+                elapsed += stamp - last[0] if stamp > last[0] else max(time - last[1], 0)
+            last = stamp, time
+            yield Moment(frame, stamp, elapsed / 1e9, streams.header_of(fields)[1])
 
     def maps(self, name: str, topic: str) -> dict[int, np.ndarray]:
         """A recorded likelihood's uint8 maps by stamp."""

@@ -5,15 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.adapters.messages.pixels import SizeWatch, to_image
 from ctx_priming_ros.core.errors import DataError, FrameError
+from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.detections import Detections
+from ctx_priming_ros.io import streams
 from ctx_priming_ros.io.bags.bag import IMAGES, Bag, Message
+from ctx_priming_ros.io.bags.camera import CameraDecoder
 from ctx_priming_ros.io.census import Census
 from ctx_priming_ros.io.dataset import (
     FARTHEST,
@@ -25,7 +29,6 @@ from ctx_priming_ros.io.dataset import (
     rectangle,
     upright,
 )
-from ctx_priming_ros.io.encodings import FrameDecoder
 from ctx_priming_ros.io.labels.results import as_labels
 
 TOLERATED = 0.1  # a detector's boxes lie on its frame, so more than this share off it means another frame
@@ -40,20 +43,24 @@ class Survey:
         self._contents: dict[int, set[int]] = defaultdict(set)  # checksums of the frames with each stamp
         self._found: dict[str, dict[int, list[Detections]]] = defaultdict(dict)  # by frame_id and stamp
         self._frame_ids: set[str] = set()
-        self._decoder, self._broken = FrameDecoder(camera), ""
+        self._decoder, self._broken = CameraDecoder(camera), ""
         for message in bag.messages([camera, detector]):
             (self._on_frame if message.topic == camera else self._on_detections)(message)
+        self._note(self._decoder.flush())
         if not self.sizes:
-            raise DataError(f"{bag.path}: no frame on {camera} can be read: {self._broken}")
+            raise DataError(f"{bag.path}: no frame on {camera} can be read: {self._broken or 'no keyframe'}")
+
+    def _note(self, decoded: list[tuple[Frame, Any]]) -> None:
+        self.sizes |= {streams.nanoseconds_of(fields): frame.size for frame, fields in decoded}
 
     def _on_frame(self, message: Message) -> None:
         try:
-            self.sizes[message.stamp] = self._decoder.decode(message.fields).size
+            self._note(self._decoder.decode(message.fields))
         except FrameError as error:
             self._broken = self._broken or str(error)
             self._bag.warn(f"some frames are broken, the first because {self._broken}")
         self._contents[message.stamp].add(zlib.crc32(message.fields.data))
-        self._frame_ids.add(message.fields.header.frame_id)
+        self._frame_ids.add(streams.header_of(message.fields)[1])
 
     def _on_detections(self, message: Message) -> None:
         by_stamp = self._found[message.fields.header.frame_id]
@@ -150,7 +157,7 @@ def read(bag: Bag, target: str, options: DataOptions) -> Dataset:
 
     def examples() -> Iterator[Example]:
         left = set(labels)
-        for frame, stamp, _ in bag.frames(camera, only=left):
+        for frame, stamp, _, _ in bag.frames(camera, only=left):
             left.remove(stamp)
             recorded = {source: by_stamp[stamp].copy for source, by_stamp in maps.items()}
             title = f"{name} at {stamp / 1e9:.3f} s"

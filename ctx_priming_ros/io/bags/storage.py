@@ -75,7 +75,8 @@ class Mcap:
                     elif record.uncompressed_size > MAX_RECORD_BYTES:
                         raise ValueError(f"a chunk is past the limit of {MAX_RECORD_BYTES:,} bytes")
                     elif start not in unwanted:  # from a view, its messages are not copied
-                        yield breakup_chunk(replace(record, data=memoryview(record.data)), validate_crc=True)
+                        view: Any = memoryview(record.data)
+                        yield breakup_chunk(replace(record, data=view), validate_crc=True)
             except CRCValidationError as error:
                 raise ValueError("a chunk's checksum is wrong") from error
             except (EndOfFile, struct.error) as error:

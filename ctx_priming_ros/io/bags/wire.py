@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ctx_priming_ros.adapters import messages
+from ctx_priming_ros.io import streams
 
 # Many bags store no definitions. These give the bytes of earlier vision_msgs today's field names.
 DETECTION = "std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox2D bbox\n"
@@ -14,6 +15,7 @@ FORMS: dict[str, dict[str, str]] = {
     "Foxy": {"Detection2D": f"{WITH_IMAGE}bool is_tracking\nstring id"},
     "ROS 1": {"Detection2D": WITH_IMAGE, **NUMBERED},
 }
+TF = {"tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms"}
 
 
 class Topic(NamedTuple):
@@ -34,7 +36,7 @@ def typestore(form: str = "since Galactic", ros1: bool = False) -> Any:
 
     store = typesys.get_typestore(typesys.Stores.ROS1_NOETIC if ros1 else typesys.Stores.ROS2_JAZZY)
     earlier = {f"vision_msgs/msg/{name}": text for name, text in FORMS[form].items()}
-    for name, text in (messages.DEFINITIONS | earlier).items():
+    for name, text in (messages.DEFINITIONS | streams.DEFINITIONS | TF | earlier).items():
         store.register(typesys.get_types_from_msg(text, name))
     return store
 

@@ -55,7 +55,7 @@ class MapFinder:
         """The frame's maps; None for a bag's frame that the user's node skipped."""
         if not shot.in_bag:
             return {name: read() for name, read in self.readers(shot.name).items()}
-        (bag, stamp), maps = shot.in_bag, {}
+        bag, stamp, maps = shot.in_bag.bag, shot.in_bag.stamp, {}
         for name, topic in self._places.items():
             if (bag, name) not in self._recorded:
                 self._recorded[bag, name] = bag.maps(name, topic)

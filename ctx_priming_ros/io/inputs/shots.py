@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
@@ -15,6 +16,13 @@ from ctx_priming_ros.io.video import read_video
 FOLDER_RATE = 30.0  # photos carry no times
 
 
+class Recorded(NamedTuple):
+    bag: bags.Bag
+    stamp: int
+    topic: str
+    frame_id: str
+
+
 @dataclass(frozen=True, eq=False)
 class Shot:
     frame: Frame
@@ -22,7 +30,7 @@ class Shot:
     title: str  # its photo, video or bag, as a relative path without a suffix
     source: str  # the same, told from any other on this machine
     number: int | None = None  # its place in a video or bag
-    in_bag: tuple[bags.Bag, int] | None = None  # with its stamp
+    in_bag: Recorded | None = None
 
     def numbered(self, title: str) -> str:
         return title if self.number is None else f"{title}_{self.number:06d}"
@@ -38,8 +46,10 @@ def _shots(path: Path, files: Sequence[Path], title: str, topic: str | None) -> 
     if files:
         bag = bags.Bag(path, files)
         topic = bag.topic(IMAGES, topic, "--topic")
-        for number, (frame, stamp, seconds) in enumerate(bag.frames(topic)):
-            yield Shot(frame, seconds, title, f"{source} {topic}", number, (bag, stamp))
+        for number, (frame, stamp, seconds, frame_id) in enumerate(bag.frames(topic)):
+            yield Shot(
+                frame, seconds, title, f"{source} {topic}", number, Recorded(bag, stamp, topic, frame_id)
+            )
     elif is_photo(path):
         yield Shot(Frame.of(read_photo(path)[0]), 0.0, title, source)
     else:

@@ -1,0 +1,90 @@
+"""Each frame's calibration and pose, from the CameraInfo and TF in its bag."""
+
+from bisect import bisect_right
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from ctx_priming_ros.core.errors import DataError, FrameError
+from ctx_priming_ros.io.bags.bag import Bag, without_transport
+from ctx_priming_ros.io.calibration import Calibration, read_calibration
+from ctx_priming_ros.io.inputs.shots import Recorded, Shot
+from ctx_priming_ros.io.transforms import TransformTree
+
+CAMERA_INFO = ("sensor_msgs/msg/CameraInfo",)
+TF = ("tf2_msgs/msg/TFMessage",)
+FIXED_FRAMES = ("map", "odom", "world")  # in the order of preference
+
+
+def _infos(bag: Bag, camera: str, frame_id: str) -> list[tuple[int, Any]]:
+    """By stamp: those beside the camera's topic, or else those in the camera's frame."""
+    topics, sibling = bag.topics(CAMERA_INFO), without_transport(camera).rpartition("/")[0] + "/camera_info"
+    found = bag.messages([sibling] if sibling in topics else topics) if topics else ()
+    ours = [each for each in found if each.topic == sibling or each.fields.header.frame_id == frame_id != ""]
+    if len({each.topic for each in ours}) != 1:
+        bag.warn(f"it has no calibration on {sibling}")
+        return []
+    return sorted(((each.stamp, each.fields) for each in ours), key=itemgetter(0))
+
+
+def _tree(bag: Bag) -> TransformTree:
+    tree, topics = TransformTree(keep=None), bag.topics(TF)
+    for message in bag.messages(topics) if topics else ():
+        tree.add(message.fields, static=message.topic.endswith("tf_static"))
+    return tree
+
+
+class GeometryFinder:
+    """Both methods give None for a photo's or a video's frame, and warn once of what a bag lacks."""
+
+    def __init__(self, fixed_frame: str | None = None) -> None:
+        self.fixed_frame = fixed_frame  # if None, it is chosen at the first pose
+        self._asked = fixed_frame is not None
+        self._bag: Bag | None = None
+        self._infos: dict[str, list[tuple[int, Any]]] = {}
+        self._tree: TransformTree | None = None
+
+    def _recorded(self, shot: Shot) -> Recorded | None:
+        if shot.in_bag and shot.in_bag.bag is not self._bag:  # only one bag's are held
+            self._bag, self._infos, self._tree = shot.in_bag.bag, {}, None
+        return shot.in_bag
+
+    def calibration(self, shot: Shot) -> Calibration | None:
+        """The last that was published up to the frame's stamp, or else the first."""
+        if not (recorded := self._recorded(shot)):
+            return None
+        bag, stamp, topic, frame_id = recorded
+        if topic not in self._infos:
+            self._infos[topic] = _infos(bag, topic, frame_id)
+        if not (infos := self._infos[topic]):
+            return None
+        info = infos[max(bisect_right(infos, stamp, key=itemgetter(0)) - 1, 0)][1]
+        try:
+            if calibration := read_calibration(info, shot.frame.size, topic):
+                return calibration
+            bag.warn(f"the camera on {topic} is not calibrated")
+        except FrameError as error:
+            bag.warn(f"going on without a calibration for {topic}: {error}")
+        return None
+
+    def pose(self, shot: Shot) -> np.ndarray | None:
+        """The 4x4 from the frame's optical frame to the fixed frame, at the frame's stamp."""
+        if not (recorded := self._recorded(shot)):
+            return None
+        bag, stamp, _, frame_id = recorded
+        tree = self._tree = self._tree or _tree(bag)
+        above = tree.ancestors(frame_id)
+        usual = (name for fixed in FIXED_FRAMES for name in above if name.rpartition("/")[2] == fixed)
+        self.fixed_frame = self.fixed_frame or next(usual, None)
+        if not self.fixed_frame or tree.ancestors(self.fixed_frame)[-1] != above[-1]:
+            problem = f"its TF does not lead from the camera's frame {frame_id!r} to "
+            problem += f"{self.fixed_frame or 'map, odom or world'}"
+            problem += f"; choose with --fixed-frame among {', '.join(above[1:])}" * (len(above) > 1)
+            if self._asked:
+                raise DataError(f"{bag.path}: {problem}")
+            bag.warn(problem)
+            return None
+        if (pose := tree.lookup(self.fixed_frame, frame_id, stamp)) is None:
+            bag.warn(f"some frames lie outside the times for which its TF leads to {self.fixed_frame}")
+        return pose
