@@ -40,10 +40,14 @@ class Builder:
         self.nodes.append(helper.make_node(operator, list(map(self.value, inputs)), names, **attributes))
         return names[0] if outputs == 1 else names
 
-    def save(self, path, shape, outputs, metadata=(), name="images", opset=17):
-        ports = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None) for output in outputs]
-        image = helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-        graph = helper.make_graph(self.nodes, "test", [image], ports, self.weights)
+    def save(self, path, shape, outputs, metadata=(), name="images", opset=17, sizes=None):
+        """`outputs` may map names to values. `sizes` names a second input, of the image's size."""
+        if isinstance(outputs, dict):
+            self.nodes += [helper.make_node("Identity", [value], [key]) for key, value in outputs.items()]
+        inputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
+        inputs += [helper.make_tensor_value_info(sizes, TensorProto.INT64, [shape[0], 2])] if sizes else []
+        ports = [helper.make_empty_tensor_value_info(output) for output in outputs]
+        graph = helper.make_graph(self.nodes, "test", inputs, ports, self.weights)
         model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", opset)])
         helper.set_model_props(model, {key: str(value) for key, value in dict(metadata).items()})
         onnx.save(onnx.shape_inference.infer_shapes(model), path)
@@ -76,7 +80,7 @@ def _cells(op, stride, form, classes, extras):
     return op("Reshape", grid, [0, 0, -1])
 
 
-def _selected(op, table, classes, task, suppress):
+def _selected(op, table, classes, task, suppress, picked):
     """(1, rows, 6 and the extras), as left by NMS or by a head that needs none."""
     rows = op("Squeeze", op("Transpose", table, perm=[0, 2, 1]), [0])
     bounds = [(0, 2), (2, 4), (4, 4 + classes), (4 + classes, 1000)]
@@ -87,21 +91,21 @@ def _selected(op, table, classes, task, suppress):
     boxes = [centres, sizes] if task == "obb" else [corners]
     if suppress:
         inputs = op("Unsqueeze", corners, [0]), op("Reshape", scores, [1, 1, -1])
-        kept = op("Gather", op("NonMaxSuppression", *inputs, [20], [0.7], [0.25]), 2, axis=1)
+        kept = op("Gather", op("NonMaxSuppression", *inputs, [picked], [0.7], [0.25]), 2, axis=1)
     else:
-        kept = op("TopK", op("Reshape", scores, [-1]), [20], outputs=2)[1]
+        kept = op("TopK", op("Reshape", scores, [-1]), [picked], outputs=2)[1]
     rows = op("Gather", op("Concat", *boxes, scores, numbers, extras, axis=1), kept)
-    return op("Unsqueeze", op("Pad", rows, [0, 0, 5, 0]), [0])
+    return op("Unsqueeze", op("Pad", rows, [0, 0, 5 * suppress, 0]), [0])
 
 
-def detector(path, form="v8", size=(320, 192), task="detect", classes=3, names=NAMES):
+def detector(path, form="v8", size=(320, 192), task="detect", classes=3, names=NAMES, picked=20):
     """`form` is v5, v8, nms, end2end, yolox or yolox_decoded. A `size` of None is free, up to 640."""
     op = Builder()
     extras = {"detect": [], "segment": [1.0, -1.0], "pose": POINTS.ravel(), "obb": [ANGLE]}[task]
     grids = [_cells(op, stride, form, classes, extras) for stride in STRIDES]
     table = op("Concat", *(grid for grid in grids for _ in range(3 if form == "v5" else 1)), axis=2)
     if form in ("nms", "end2end"):
-        table = _selected(op, table, classes, task, form == "nms")
+        table = _selected(op, table, classes, task, form == "nms", picked)
     elif form != "v8":
         table = op("Transpose", table, perm=[0, 2, 1])
     outputs = [table]

@@ -46,7 +46,7 @@ ONLY_IN = {
     "sklearn": {"learning", "evaluation"},
     "torch": {"learning"},
     "matplotlib": {"evaluation"},
-    "yaml": {"io", "bringup"},
+    "yaml": {"adapters", "io", "bringup"},
 }
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 

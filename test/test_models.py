@@ -120,8 +120,6 @@ def test_other_networks_are_refused_with_their_shapes(tmp_path, backend):
     )
     assert "images (1, 64, 64, 3)" in refusal([1, 64, 64, 3], lambda op: op("Relu", "images"))
     assert "one image at a time" in refusal([4, 3, 64, 64], lambda op: op("Relu", "images"))
-    in_pixels = np.full((1, 84, 7), 32.0)  # v8's columns, transposed: they would read as YOLOX's rows
-    assert "gives (1, 84, 7)" in refusal([1, 3, 64, 64], lambda op: op("Identity", in_pixels))
 
 
 @both_runtimes

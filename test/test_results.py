@@ -23,7 +23,7 @@ def result(**parts):
 
 class Model:
     __module__ = "ultralytics.engine.model"
-    model = "exported.onnx"
+    model = SimpleNamespace(stride=[8, 16, 32])
 
     def predict(self, image, **options):
         return image.shape, options

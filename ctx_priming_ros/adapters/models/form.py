@@ -7,30 +7,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ctx_priming_ros.adapters.results.ultralytics import padded_size
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.core.runtime import Session
 
-PYRAMIDS = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))  # the strides of a head's grids
 MOST_CANDIDATES = 10_000
+LONGEST_STENCIL = 1024
 
 Outputs = Sequence[np.ndarray]
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A file, and what it gave for a grey image of this size."""
-
-    file: Session
-    size: Size
-    outputs: Outputs
-
-    def strides(self, rows: int, per_cell: int = 1) -> tuple[int, ...] | None:
-        """The strides of the grids that would give so many rows."""
-        width, height = self.size
-        for strides in PYRAMIDS:
-            if rows == per_cell * sum((width // stride) * (height // stride) for stride in strides):
-                return strides
-        return None
 
 
 @dataclass(frozen=True)
@@ -52,10 +35,16 @@ class Form:
     class_count: int | None  # None where the shapes do not tell
     overlap: float | None  # the IoU that the family suppresses at; None where the network has done it
     rgb: bool = True
-    scale: float = 1 / 255
-    mean: float = 0.0
+    scale: float | tuple[float, ...] = 1 / 255  # for all channels, or for each
+    mean: float | tuple[float, ...] = 0.0
     stride: int = 32
     names: tuple[str, ...] = ()
+    stretched: bool = False  # whether it was trained on images stretched to its input, and not padded
+    least_cells: int = 0  # a network that picks its best cells fails on an image that has fewer
+
+    def input_for(self, size: Size) -> Size:
+        """The size of a free input that holds such an image."""
+        return padded_size(size, self.stride, self.least_cells)
 
 
 def from_centres(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -70,18 +59,31 @@ def best_class(objectness: np.ndarray, chances: np.ndarray, least: float) -> tup
     return rows, scores[scores > least], chances[rows].argmax(1)
 
 
-def unsuppressed(found: Candidates, groups: np.ndarray, overlap: float) -> np.ndarray:
-    """The rows that no better box of the same group overlaps, the best first."""
-    apart = 100_000.0 * groups[:, None]
-    if found.corners is None:
-        corners, sizes = found.boxes_xyxy[:, :2], found.boxes_xyxy[:, 2:] - found.boxes_xyxy[:, :2]
-        boxes, suppress = np.hstack([corners + apart, sizes]).tolist(), cv2.dnn.NMSBoxes
-        return np.ravel(suppress(boxes, found.scores.tolist(), 0, overlap, top_k=MOST_CANDIDATES)).astype(int)
-    kept = []
-    for group in np.unique(groups):  # its rectangles are float32, too coarse to be moved apart
-        rows = np.flatnonzero(groups == group)
-        boxes = [cv2.minAreaRect(points) for points in found.corners[rows].astype(np.float32)]
-        kept += rows[
-            np.ravel(cv2.dnn.NMSBoxesRotated(boxes, found.scores[rows].tolist(), 0, overlap))
-        ].tolist()
-    return np.array(sorted(kept, key=lambda row: -found.scores[row]), int)
+def stencil(prototypes: np.ndarray, weights: np.ndarray, box: np.ndarray, size: Size) -> np.ndarray:
+    """The mask inside one box. Only the cells under the box are computed."""
+    cells = np.array(prototypes.shape[:0:-1])
+    corners = box.reshape(2, 2) * cells / size
+    x0, y0 = np.nan_to_num(corners[0] - 1).clip(0, cells - 1).astype(int)
+    x1, y1 = np.nan_to_num(corners[1] + 2).clip((x0 + 1, y0 + 1), cells).astype(int)
+    logits = np.tensordot(weights, prototypes[:, y0:y1, x0:x1], 1).astype(np.float32)
+    pixels = np.round(box[2:] - box[:2]).clip(1, LONGEST_STENCIL).astype(int)
+    step = (corners[1] - corners[0]) / pixels
+    to_cells = np.column_stack([np.diag(step), corners[0] + step / 2 - 0.5 - (x0, y0)])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(logits, to_cells, pixels.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
+
+
+def unsuppressed(found: Candidates, rows: np.ndarray, groups: np.ndarray, overlap: float) -> np.ndarray:
+    """Those of the rows, given the best first, that no better box of the same group overlaps."""
+    rows, groups, kept = rows[:MOST_CANDIDATES], groups[:MOST_CANDIDATES], [np.zeros(0, int)]
+    for group in np.unique(groups):
+        members = rows[groups == group]
+        scores, boxes = found.scores[members].tolist(), found.boxes_xyxy[members]
+        if found.corners is None:
+            upright = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]).tolist()
+            winners = cv2.dnn.NMSBoxes(upright, scores, 0, overlap)
+        else:
+            turned = [cv2.minAreaRect(points.astype(np.float32)) for points in found.corners[members]]
+            winners = cv2.dnn.NMSBoxesRotated(turned, scores, 0, overlap)
+        kept.append(members[np.ravel(winners).astype(int)])
+    return np.concatenate(kept)

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs, Trial
+from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs
+from ctx_priming_ros.adapters.models.trial import Trial, prove_scores
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.core.runtime import OpenCVSession
 
@@ -32,8 +33,9 @@ def _read(outputs: Outputs, size: Size, least: float) -> Candidates:
 
 def recognised(trial: Trial) -> Form | None:
     shapes = [output.shape for output in trial.outputs]
-    if shapes != [(1, 1, *trial.size[::-1])] or trial.file.inputs[0].name != "x":  # Paddle's name
+    if shapes != [(1, 1, *trial.size[::-1])] or trial.session.inputs[0].name != "x":  # Paddle's name
         return None
-    if isinstance(trial.file, OpenCVSession) and cv2.getVersionMajor() < 5:
-        raise trial.file.refusal("OpenCV 4 gives wrong maps for PP-OCR")
+    if isinstance(trial.session, OpenCVSession) and cv2.getVersionMajor() < 5:
+        raise trial.session.refusal("OpenCV 4 gives wrong maps for PP-OCR")
+    prove_scores("PP-OCR", trial.outputs[0])
     return Form("PP-OCR", _read, 1, None, rgb=False, scale=1 / 127.5, mean=127.5, names=("text",))

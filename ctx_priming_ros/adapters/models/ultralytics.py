@@ -4,48 +4,40 @@ After the box and its class, each may hold mask coefficients, keypoints or an an
 """
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import cv2
 import numpy as np
 
-from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs, Trial, best_class, from_centres
+from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs, best_class, from_centres, stencil
+from ctx_priming_ros.adapters.models.trial import (
+    MisfitError,
+    Trial,
+    are_shares,
+    prove_resolution,
+    prove_scores,
+)
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.core.runtime import Session
 
+V5, V8, SELECTED = "Ultralytics v5", "Ultralytics v8 or later", "Ultralytics with NMS built in"
 CORNERS = np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) / 2
-LONGEST_STENCIL = 1024
 
 
-def stated(file: Session, key: str) -> Any:
+def stated(session: Session, key: str) -> Any:
     """A value of the file's metadata, which the exporter writes as Python literals."""
     try:
-        return ast.literal_eval(file.metadata.get(key, "None"))
+        return ast.literal_eval(session.metadata.get(key, "None"))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return None
 
 
-def _stated_names(file: Session) -> tuple[str, ...]:
-    names = stated(file, "names")
+def stated_names(session: Session) -> tuple[str, ...]:
+    names = stated(session, "names")
     if isinstance(names, dict):
         by_number = {str(number): name for number, name in names.items()}
         names = [by_number.get(str(number), number) for number in range(len(names))]
     return tuple(map(str, names)) if isinstance(names, list | tuple) else ()
-
-
-def _stencil(prototypes: np.ndarray, weights: np.ndarray, box: np.ndarray, size: Size) -> np.ndarray:
-    """The mask inside one box. Only the cells under the box are computed."""
-    cells = np.array(prototypes.shape[:0:-1])
-    corners = box.reshape(2, 2) * cells / size
-    x0, y0 = np.nan_to_num(corners[0] - 1).clip(0, cells - 1).astype(int)
-    x1, y1 = np.nan_to_num(corners[1] + 2).clip((x0 + 1, y0 + 1), cells).astype(int)
-    logits = np.tensordot(weights, prototypes[:, y0:y1, x0:x1], 1).astype(np.float32)
-    pixels = np.round(box[2:] - box[:2]).clip(1, LONGEST_STENCIL).astype(int)
-    step = (corners[1] - corners[0]) / pixels
-    to_cells = np.column_stack([np.diag(step), corners[0] + step / 2 - 0.5 - (x0, y0)])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(logits, to_cells, pixels.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
 
 
 def _turned(boxes_xywh: np.ndarray, angles: np.ndarray) -> np.ndarray:
@@ -59,6 +51,7 @@ class Head:
     task: str
     extras: int  # how many values end each row
     point_values: int = 3
+    stated: bool = False  # whether the file's metadata tells the task
 
     def v5(self, outputs: Outputs, size: Size, least: float) -> Candidates:
         table = outputs[0][0]
@@ -74,9 +67,16 @@ class Head:
 
     def selected(self, outputs: Outputs, size: Size, least: float) -> Candidates:
         table = outputs[0][0][outputs[0][0, :, 4] > least]
+        self.prove_selected(table)  # on the trial picture, NMS may have left no rows
         if self.task != "obb":  # upright boxes come as corners here
             table[:, :4] = np.hstack([(table[:, :2] + table[:, 2:4]) / 2, table[:, 2:4] - table[:, :2]])
         return self._candidates(table, table[:, 4], table[:, 5].astype(int), outputs, size)
+
+    def prove_selected(self, table: np.ndarray) -> None:
+        if (table[:, 5] % 1).any() or are_shares(table[:, :4]):
+            raise MisfitError(SELECTED, "its rows are not a box in pixels, a score and a class")
+        if not self.stated and (table[:, 2:4] < table[:, :2]).any(1).sum() > len(table) / 4:
+            raise MisfitError(SELECTED, "its boxes are not two corners")
 
     def _candidates(
         self, table: np.ndarray, scores: np.ndarray, numbers: np.ndarray, outputs: Outputs, size: Size
@@ -88,7 +88,7 @@ class Head:
 
         def details(rows: np.ndarray) -> dict[str, Any]:
             if self.task == "segment":
-                return {"stencils": [_stencil(outputs[1][0], extras[row], boxes[row], size) for row in rows]}
+                return {"stencils": [stencil(outputs[1][0], extras[row], boxes[row], size) for row in rows]}
             if self.task == "pose":
                 return {"keypoints": [extras[row].reshape(-1, self.point_values) for row in rows]}
             return {}
@@ -98,10 +98,12 @@ class Head:
 
 def _head(trial: Trial) -> Head | None:
     masked = len(trial.outputs) == 2 and trial.outputs[1].ndim == 4 and trial.outputs[1].size
-    task, points = trial.file.metadata.get("task"), stated(trial.file, "kpt_shape")
+    task, points = trial.session.metadata.get("task"), stated(trial.session, "kpt_shape")
     if masked and task in ("segment", None):
         return Head("segment", trial.outputs[1].shape[1])
     if task == "pose" and isinstance(points, list | tuple) and [type(n) for n in points] == [int, int]:
+        if points[0] < 1 or points[1] not in (2, 3):
+            return None
         return Head("pose", points[0] * points[1], points[1])
     if task == "obb":
         return Head("obb", 1)
@@ -112,24 +114,27 @@ def _head(trial: Trial) -> Head | None:
 
 
 def recognised(trial: Trial) -> Form | None:
-    file, table, head = trial.file, trial.outputs[0], _head(trial)
-    if head is None or table.ndim != 3:
+    if (head := _head(trial)) is None or trial.outputs[0].ndim != 3:
         return None
-    _, rows, columns = table.shape
-    names, stride = _stated_names(file), stride_of(file)
-    if columns == 6 + head.extras and (table[0, :, 5] % 1 == 0).all():  # the numbers of classes
-        if 0 < table[0, :, :4].max(initial=0) < 2:  # RT-DETR's, in shares of the image
-            return None
-        return Form("Ultralytics, NMS built in", head.selected, None, None, stride=stride, names=names)
+    head, table = replace(head, stated=trial.by_ultralytics), trial.outputs[0][0]
+    rows, columns = table.shape
+    names, stride = stated_names(trial.session), 64 if stated(trial.session, "stride") == 64 else 32
+    if columns == 6 + head.extras and not (table[:, 5] % 1).any():  # the numbers of classes
+        prove_resolution(table[:, :4], table[:, 4])
+        prove_scores(SELECTED, table[:, 4])
+        head.prove_selected(table[table.any(1)])
+        return Form(SELECTED, head.selected, None, None, stride=stride, names=names, least_cells=rows)
     if rows > 4 + head.extras and (strides := trial.strides(columns)):
-        count, stride = rows - 4 - head.extras, max(stride, strides[-1])
+        name, read, table, first_class = V8, head.v8, table.T, 4
         overlap = 0.6 if head.task == "obb" else 0.7  # a probabilistic IoU of 0.7 is a true one of 0.6
-        return Form("Ultralytics v8 or later", head.v8, count, overlap, stride=stride, names=names)
-    if columns > 5 + head.extras and (strides := trial.strides(rows, per_cell=3)):
-        count, stride = columns - 5 - head.extras, max(stride, strides[-1])
-        return Form("Ultralytics v5", head.v5, count, 0.45, stride=stride, names=names)
-    return None
-
-
-def stride_of(file: Session) -> int:
-    return 64 if stated(file, "stride") == 64 else 32
+    elif columns > 5 + head.extras and (strides := trial.strides(rows, per_cell=3)):
+        name, read, first_class, overlap = V5, head.v5, 5, 0.45
+    else:
+        return None
+    scores = table[:, 4 : table.shape[1] - head.extras]
+    prove_resolution(table[:, :4], scores)
+    prove_scores(name, scores)
+    trial.prove_grid(name, table[:, :4], strides[0])
+    trial.prove_background(name, scores.max(1) if name == V8 else scores[:, 0] * scores[:, 1:].max(1))
+    count = table.shape[1] - first_class - head.extras
+    return Form(name, read, count, overlap, stride=max(stride, strides[-1]), names=names)

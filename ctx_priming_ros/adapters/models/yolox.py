@@ -4,8 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs, Trial, best_class, from_centres
+from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs, best_class, from_centres
+from ctx_priming_ros.adapters.models.trial import MisfitError, Trial, prove_resolution, prove_scores
 from ctx_priming_ros.core.grid import Size
+
+NAME = "YOLOX"
+# Its classes are conditional on an object, so even the background has one: at least the 0.01 that
+# training starts from. A head with no objectness gives the background a hundredth of that.
+LEAST_BEST_CLASS = 0.005
 
 
 def _read(strides: tuple[int, ...] | None, outputs: Outputs, size: Size, least: float) -> Candidates:
@@ -24,13 +30,21 @@ def _read(strides: tuple[int, ...] | None, outputs: Outputs, size: Size, least: 
 
 
 def recognised(trial: Trial) -> Form | None:
-    table = trial.outputs[0]
-    if len(trial.outputs) != 1 or table.ndim != 3 or table.shape[2] < 6:
+    if len(trial.outputs) != 1 or trial.outputs[0].ndim != 3 or trial.by_ultralytics:
         return None
-    strides = trial.strides(table.shape[1])
-    in_pixels = np.median(table[0, :, 0]) > trial.size[0] / 4  # exported with --decode_in_inference
-    # v8's columns, transposed, have this shape too, but give the background no class.
-    if not strides or (in_pixels and not 0.005 < np.median(table[0, :, 5:].max(1)) <= 1):
+    table = trial.outputs[0][0]
+    if table.shape[1] < 6 or not (strides := trial.strides(len(table))):
         return None
+    boxes, objectness, best = table[:, :4], table[:, 4], table[:, 5:].max(1)
+    prove_resolution(boxes, table[:, 4:])
+    prove_scores(NAME, table[:, 4:])
+    in_pixels = np.median(boxes[:, 0]) > trial.size[0] / 4  # exported with --decode_in_inference
+    if in_pixels:
+        trial.prove_grid(NAME, boxes, strides[0])
+    elif np.median(np.abs(boxes)) > 3 or (trial.slopes(boxes, strides[0])[:2] * trial.size > 0.5).all():
+        raise MisfitError(NAME, "its boxes are neither pixels nor offsets from their cells")
+    if objectness.min() == 1 or np.median(best) < LEAST_BEST_CLASS:  # YOLOv6 fills that column with 1
+        raise MisfitError(NAME, "it has no objectness, so it is of another family")
+    trial.prove_background(NAME, objectness * best)
     read = partial(_read, None if in_pixels else strides)
-    return Form("YOLOX", read, table.shape[2] - 5, overlap=0.45, rgb=False, scale=1.0, stride=strides[-1])
+    return Form(NAME, read, table.shape[1] - 5, overlap=0.45, rgb=False, scale=1.0, stride=strides[-1])

@@ -1,6 +1,8 @@
 """Ultralytics' `Results` and `YOLO`, known by their shape: the library is never imported."""
 
+import math
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,15 @@ import numpy as np
 from ctx_priming_ros.core import stencils
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size, padded, size_of
+
+MOST_BOXES = 300  # what a head that needs no NMS picks from its cells
+
+
+def padded_size(size: Size, stride: int, least_cells: int) -> Size:
+    """In whole strides, and so large that grids of strides 8, 16 and 32 have enough cells to pick from."""
+    width, height = (math.ceil(side / stride) * stride for side in size)
+    least_height = least_cells / (1 / 8**2 + 1 / 16**2 + 1 / 32**2) / width
+    return width, max(height, math.ceil(least_height / stride) * stride)
 
 
 def _is_result(answer: Any) -> bool:
@@ -71,11 +82,26 @@ def is_model(detector: Any) -> bool:
     return any(kind.__name__ == "Model" and kind.__module__.startswith("ultralytics.") for kind in kinds)
 
 
-def predict(detector: Any, image: np.ndarray) -> Any:
+def fixed_input(detector: Any) -> Size | None:
+    """The input size of an exported file, such as a TensorRT engine, unless it is dynamic."""
+    model = _model_behind(detector)
+    if not isinstance(model.model, str | PathLike):
+        return None
+    if model.predictor is None:  # it opens the file at its first call
+        detector(np.zeros((32, 32, 3), np.uint8), verbose=False)
+    backend = model.predictor.model
+    size = None if getattr(backend, "dynamic", False) else getattr(backend, "imgsz", None)
+    return (int(size[1]), int(size[0])) if size else None
+
+
+def predict(detector: Any, image: np.ndarray, least_score: float | None) -> Any:
     """Left alone, a model would scale every image to 640 and print a line for it."""
-    strides = getattr(_model_behind(detector).model, "stride", [32])  # an exported file has none
-    image = padded(image, max(32, *map(int, strides)))
-    options = {"imgsz": size_of(image)[::-1], "verbose": False}
+    if not (size := fixed_input(detector)):
+        strides = getattr(_model_behind(detector).model, "stride", [32])  # an exported file has none
+        stride = max(32, *map(int, strides))
+        image = padded(image, padded_size(size_of(image), stride, MOST_BOXES))
+        size = size_of(image)
+    options = {"imgsz": size[::-1], "verbose": False} | ({} if least_score is None else {"conf": least_score})
     if isinstance(detector, partial):
         options |= detector.keywords
     return detector(image, **options)
