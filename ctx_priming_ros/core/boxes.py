@@ -7,6 +7,7 @@ from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size, size_of
 
 PROBES = (np.arange(5) + 0.5) / 5  # where a box is read, along each of its sides
+INWARD = np.array([1, 1, -1, -1])  # the direction in which each of x0, y0, x1 and y1 makes a box smaller
 
 
 def as_detections(boxes_xyxy: object, scores: object) -> tuple[np.ndarray, np.ndarray]:
@@ -39,6 +40,15 @@ def between(values: np.ndarray, low: np.ndarray | float, high: np.ndarray | floa
 def areas(boxes_xyxy: np.ndarray) -> np.ndarray:
     sides = np.maximum(boxes_xyxy[..., 2:] - boxes_xyxy[..., :2], 0)
     return np.asarray(sides[..., 0] * sides[..., 1])
+
+
+def centres(boxes_xyxy: np.ndarray) -> np.ndarray:
+    return np.asarray((boxes_xyxy[:, :2] + boxes_xyxy[:, 2:]) / 2)
+
+
+def box_sizes(boxes_xyxy: np.ndarray) -> np.ndarray:
+    """The root of each box's area."""
+    return np.asarray(np.sqrt(np.maximum(areas(boxes_xyxy), 1)))
 
 
 def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ def shrink(image: np.ndarray, size: Size) -> np.ndarray:
         image = cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows))
     elif factors.max() > 2:
         image = cv2.resize(image, (2 * size[0], 2 * size[1]))
-    return cv2.resize(image, size)
+    return image if size_of(image) == size else cv2.resize(image, size)
 
 
 def padded(image: np.ndarray, multiple: int | Size) -> np.ndarray:
