@@ -12,7 +12,8 @@ from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size
 
 POINTS = ("corners", "outlines", "keypoints")
-OPTIONAL = ("ids", "ages", *POINTS, "stencils")
+TRACKED = ("ids", "ages", "velocities", "positions", "covariances")
+OPTIONAL = (*TRACKED, *POINTS, "stencils")
 
 
 class Detections:
@@ -22,6 +23,8 @@ class Detections:
     `scores`      (N,)
     `classes`     (N,) names or numbers, as the detector gave them; "" where it gave none
     `ids`, `ages` (N,) the track, and the seconds since the detector saw it; or None
+    `velocities`  (N, 2) pixels a second; or None
+    `positions`   (N, 3) metres in the world, NaN while unknown, with (N, 3, 3) `covariances`; or None
     `data`        further arrays by name, each with a row for each object
     `size`        the image's width and height, where known
 
@@ -41,6 +44,9 @@ class Detections:
         *,
         ids: Any = None,
         ages: Any = None,
+        velocities: Any = None,
+        positions: Any = None,
+        covariances: Any = None,
         corners: Any = None,
         outlines: Any = None,
         keypoints: Any = None,
@@ -55,6 +61,9 @@ class Detections:
         self.classes = np.full(count, "") if classes is None else columns.plain("classes", classes, count)
         self.ids = None if ids is None else columns.plain("ids", ids, count)
         self.ages = None if ages is None else columns.plain("ages", ages, count)
+        self.velocities = None if velocities is None else columns.plain("velocities", velocities, count)
+        self.positions = None if positions is None else columns.plain("positions", positions, count)
+        self.covariances = None if covariances is None else columns.plain("covariances", covariances, count)
         self.corners = columns.points("corners", corners, count)
         self.outlines = columns.points("outlines", outlines, count)
         self.keypoints = columns.points("keypoints", keypoints, count)
@@ -131,6 +140,14 @@ class Detections:
         boxes = (self.boxes_xyxy.reshape(-1, 2, 2) * scale[:, None] + offset[:, None]).reshape(-1, 4)
         points = {name: columns.moved(getattr(self, name), scale, offset) for name in POINTS}
         return self.replace(boxes_xyxy=boxes, **points)
+
+    def with_boxes(self, boxes_xyxy: np.ndarray) -> "Detections":
+        """With other boxes, and every shape stretched along."""
+        if all(getattr(self, name) is None for name in POINTS):
+            return self.replace(boxes_xyxy=boxes_xyxy)
+        old = self.boxes_xyxy
+        scale = (boxes_xyxy[:, 2:] - boxes_xyxy[:, :2]) / (old[:, 2:] - old[:, :2])
+        return self.moved(scale, boxes_xyxy[:, :2] - old[:, :2] * scale).replace(boxes_xyxy=boxes_xyxy)
 
     def cut_to(self, limits_xyxy: Any) -> "Detections":
         """With boxes, outlines and masks cut to a (4,) box, or to one each. Keypoints outside become NaN.
