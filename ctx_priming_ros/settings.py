@@ -26,6 +26,11 @@ class Settings:
     smoothing: float = 0.0  # seconds over which a prior fades
     seed: int = 0
     learn_from: tuple[str, ...] = ("position",)  # some of SOURCES
+    min_score: float = 0.5  # the detector's score from which a box counts as an object
+    on_ground: tuple[
+        str, ...
+    ] = ()  # classes that stand on the ground, and get a position from it; "*" for all
+    ground_z: float = 0.0  # metres: the ground's height in the world
 
     @classmethod
     def of(cls, **given: Any) -> "Settings":
@@ -38,6 +43,12 @@ class Settings:
         for name in ("recall", "budget"):
             if not isinstance(value := getattr(self, name), Real) or not 0 < float(value) <= 1:
                 raise PrimingError(f"{name} is a share, above 0 and at most 1, not {value!r}")
+        if not isinstance(self.min_score, Real) or not 0 < float(self.min_score) <= 1:
+            raise PrimingError(f"min_score is a score, above 0 and at most 1, not {self.min_score!r}")
+        if not isinstance(self.ground_z, Real) or not math.isfinite(self.ground_z):
+            raise PrimingError(f"ground_z must be a number of metres, not {self.ground_z!r}")
+        if isinstance(self.on_ground, str):
+            object.__setattr__(self, "on_ground", (self.on_ground,))
         for name in ("carry", "full_frame_interval", "thickness", "smoothing", "seed"):
             if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) < math.inf:
                 raise PrimingError(f"{name} must be a number, 0 or more, not {value!r}")
