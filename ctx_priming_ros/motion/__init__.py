@@ -1,0 +1,1 @@
+"""How the camera, and each box in its view, moved from one frame to the next."""
