@@ -1,0 +1,1 @@
+"""What each camera asks to be shown: its tracks, and the places where unseen objects may be."""
