@@ -1,0 +1,69 @@
+"""How long each place has gone without a close enough look, and what has changed there since."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ctx_priming_ros.core.grid import size_of
+from ctx_priming_ros.motion.camera import CameraMotion
+from ctx_priming_ros.search.bands import Bands
+from ctx_priming_ros.search.parameters import SEARCH
+
+NEVER = 1e6  # seconds
+
+
+class CoverageMap:
+    def __init__(self, bands: Bands) -> None:
+        self._bands = bands
+        self.reset()
+
+    def reset(self) -> None:
+        """Nothing has been seen."""
+        shape = self._bands.shape
+        self.waited = np.zeros(shape, np.float32)  # seconds in view since the last close look
+        self.unswept = np.full((1, *shape[1:]), NEVER, np.float32)  # and since the last at the sweep's zoom
+        self.exposure = self.waited + SEARCH.lifetime  # seconds of births that may still be there unseen
+        self.alarms = np.zeros(shape, np.float32)  # unseen objects that changes in the picture stand for
+        self._usual_change = np.zeros(shape, np.float32)
+
+    @property
+    def has_seen_all(self) -> bool:
+        return bool(self.unswept.max() < NEVER / 2)
+
+    def move(self, homography: np.ndarray) -> None:
+        self.waited = self._bands.moved(self.waited, homography, 0)
+        self.unswept = self._bands.moved(self.unswept, homography)
+        self.exposure = self._bands.moved(self.exposure, homography, SEARCH.lifetime)
+        self.alarms = self._bands.moved(self.alarms, homography, 0)
+
+    def advance(self, motion: CameraMotion, known_xyxy: np.ndarray, seconds: float) -> None:
+        """To the next frame. Changes in the picture that the known objects explain do not count."""
+        changed = self._changed(motion.change, known_xyxy)
+        kept = math.exp(-seconds / SEARCH.lifetime)
+        activity = np.minimum(SEARCH.still + 4 * changed, 1)
+        self.waited += seconds
+        self.unswept += seconds
+        self.exposure = kept * self.exposure + (1 - kept) * SEARCH.lifetime * activity
+        surprise = np.maximum(changed - 2 * self._usual_change, 0)
+        cells = np.maximum(self._bands.sizes**2 / self._bands.cell.prod(), 4).astype(np.float32)
+        self.alarms = kept * self.alarms + surprise**2 * (SEARCH.alarm / cells * (cells > 4))[:, None, None]
+        self._usual_change += (1 - kept**3) * (changed - self._usual_change)
+
+    def _changed(self, change: np.ndarray, known_xyxy: np.ndarray) -> np.ndarray:
+        """The share of an object's pixels that changed, in each band and cell."""
+        bands = self._bands
+        changed = (change > SEARCH.change).astype(np.float32)
+        scale = size_of(change)[0] / bands.size[0]
+        for x0, y0, x1, y1 in np.maximum(known_xyxy * scale + [-1, -1, 2, 2], 0).astype(int).tolist():
+            changed[y0:y1, x0:x1] = 0
+        cells = cv2.resize(changed, bands.grid, interpolation=cv2.INTER_AREA)
+        sides = np.maximum(bands.sizes / bands.cell.max(), 1).astype(int).tolist()
+        return np.array([cv2.blur(cells, (side, side)) if side > 1 else cells for side in sides])
+
+    def looked(self, shown: np.ndarray, swept: np.ndarray, seconds_ago: float) -> None:
+        """Take an answer to a look that showed objects with these chances, and swept these cells."""
+        self.exposure -= shown * np.maximum(self.exposure - seconds_ago, 0)
+        self.unswept[swept] = seconds_ago
+        self.waited -= shown * np.maximum(self.waited - seconds_ago, 0)
+        self.alarms *= 1 - shown
