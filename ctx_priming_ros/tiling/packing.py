@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -26,6 +27,11 @@ class Layout:
     regions: np.ndarray  # (N, 4) xyxy in the camera's pixels
     tiles: np.ndarray  # (N, 4) xyxy on the canvas
     fade: float = 0  # camera pixels of padding at a region's edge
+
+    @cached_property
+    def zooms(self) -> np.ndarray:
+        """(N,) canvas pixels for each of the camera's."""
+        return np.asarray((self.tiles[:, 2] - self.tiles[:, 0]) / (self.regions[:, 2] - self.regions[:, 0]))
 
     def render(self, image: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
         """The canvas. Each tile's padding fades to grey, because detectors miss objects among hard seams."""
