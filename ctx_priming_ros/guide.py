@@ -1,20 +1,24 @@
-"""Runs a rule set for a Focuser, as often as that pays, and turns its priors into leads."""
+"""Runs a rule set for a camera, as often as that pays, and gives its priors to the search."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
+from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import resample, size_of
-from ctx_priming_ros.focus.leads import Lead
+from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.encodings import as_likelihood
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.rule_set import RuleSet
 from ctx_priming_ros.prior.smoothing import Smoother
-from ctx_priming_ros.settings import Settings
+from ctx_priming_ros.search.priors import TargetPrior
+from ctx_priming_ros.settings import LIVE, Settings
 
 PERIOD, DOUBTED_PERIOD = 0.3, 2.0  # seconds between two runs of rules that are trusted, and that are not
 PLENTY = 60  # objects behind a rule. One that stands on fewer counts less beside it
@@ -22,30 +26,45 @@ WEIGHTY = 0.2  # and below this share, its regions get no tiles of their own
 UNUSUAL = 0.2  # what a prior counts for where its target never was in training
 
 
+class Rules:
+    """A rule set or none, and the one Primer that runs it for all cameras."""
+
+    def __init__(self, rules: str | os.PathLike[str] | RuleSet, backend: str, target: str | None) -> None:
+        self.backend = backend
+        self.rule_set: RuleSet | None = None
+        if rules != LIVE:
+            self.rule_set = rules if isinstance(rules, RuleSet) else rules_file.load(rules)
+            self.rule_set.target_name(target)
+
+    @cached_property
+    def primer(self) -> Primer:
+        assert self.rule_set
+        return Primer(self.rule_set, self.backend)
+
+
 class Guide:
-    def __init__(self, rules: RuleSet | None, settings: Settings, backend: str) -> None:
-        self._rules, self._backend = rules, backend
-        self._primer: Primer | None = None
+    """For one camera."""
+
+    def __init__(self) -> None:
         self._smoothers: defaultdict[str, Smoother] = defaultdict(Smoother)
         self._last = -math.inf
-        if rules:
-            rules.target_name(settings.target)
 
-    def forget(self) -> None:
-        self._smoothers.clear()
-        self._last = -math.inf
-
-    def leads(
+    def priors(
         self,
+        source: Rules,
         frame: Frame,
         now: float,
         maps: Mapping[str, np.ndarray] | None,
         settings: Settings,
         trust: float,
-    ) -> list[Lead] | None:
-        """None where the last leads still hold. `maps` are priors that were made elsewhere."""
-        if not (rules := self._rules):
-            return None
+    ) -> list[TargetPrior] | None:
+        """None where the last priors still hold. `maps` are priors that were made elsewhere."""
+        if not (rules := source.rule_set):
+            if maps:
+                raise PrimingError('priors need the rules that made them, but the rules are "live"')
+            return []
+        if maps and not maps.keys() & rules.targets.keys() and not maps.keys() <= rules.thickness_maps:
+            raise PrimingError(f"priors are maps by target, and these rules have {', '.join(rules.targets)}")
         if maps is not None:
             values = {name: as_likelihood(given) for name, given in maps.items()}
             priors = {
@@ -54,8 +73,7 @@ class Guide:
                 if name in values
             }
         elif now - self._last >= PERIOD + (1 - trust) ** 2 * (DOUBTED_PERIOD - PERIOD) - 1e-6:
-            self._primer = self._primer or Primer(rules, self._backend)
-            self._last, priors = now, self._primer.prime_all(frame)
+            self._last, priors = now, source.primer.prime_all(frame)
         else:
             return None
         wanted = [rules.target_name(settings.target)] if settings.target else list(priors)
@@ -65,11 +83,11 @@ class Guide:
             if name in priors
         }
         return [
-            self._lead(name, priors[name], count / max(counts.values()), now, settings)
+            self._prior(name, priors[name], count / max(counts.values()), now, settings)
             for name, count in counts.items()
         ]
 
-    def _lead(self, name: str, prior: Prior, weight: float, now: float, settings: Settings) -> Lead:
+    def _prior(self, name: str, prior: Prior, weight: float, now: float, settings: Settings) -> TargetPrior:
         values = self._smoothers[name].update(prior.map, now, settings.smoothing)
         prior = Prior(values, prior.size, prior.target, prior.likelihoods)
         regions = (
@@ -77,4 +95,4 @@ class Guide:
         )
         usual = resample(prior.target.position, size_of(values))
         promise = weight * values**2 * (UNUSUAL + np.sqrt(usual / (usual.max() + 1e-6)))
-        return Lead(promise, prior.sizes, regions, prior.zooms(regions, settings.thickness))
+        return TargetPrior(promise, prior.sizes, regions, prior.zooms(regions, settings.thickness))

@@ -5,9 +5,7 @@ import pytest
 from world import Blobs, Thing, World, drive, recall, scattered
 
 from ctx_priming_ros import Focuser
-from ctx_priming_ros.focus.audit import Audit
-from ctx_priming_ros.focus.spot_checks import SpotCheck
-from ctx_priming_ros.focus.unseen import Unseen
+from ctx_priming_ros.recall.audit import Audit
 
 
 def test_with_too_little_evidence_it_claims_nothing():
@@ -51,18 +49,6 @@ def test_without_a_canvas_it_looks_wider_while_objects_are_missed_and_narrows_ag
     drive(focuser, World(brief), 18, detector=detector)
     assert np.mean(sent[45:60]) > 2 * np.mean(sent[:5])
     assert np.mean(sent[-10:]) < 0.5 * np.mean(sent[45:60])
-
-
-def test_each_object_counts_once_however_unevenly_checks_are_drawn():
-    unseen, rng = Unseen((960, 540), True), np.random.default_rng(0)
-    boxes = np.array([[100, 100, 124, 124], [500, 300, 524, 324], [600, 200, 690, 290]], float)
-    unseen.learn(boxes[:1], np.ones(1), np.ones(1, bool), 0.1)
-    total = np.zeros(3)
-    for _ in range(2000):
-        check = SpotCheck.draw(unseen, (320, 200), rng)
-        inside = ((boxes[:, :2] > check.region[:2]) & (boxes[:, 2:] < check.region[2:])).all(1)
-        total += inside * check.weights(boxes)
-    assert total / 2000 == pytest.approx([1, 1, 1], abs=0.4)
 
 
 def test_the_interval_holds_the_recall_about_nine_times_in_ten():

@@ -11,7 +11,6 @@ from world import Blobs, Thing, World, drive, hits, recall, scattered, strays
 
 from ctx_priming_ros import Detections, Focuser, PrimingError
 from ctx_priming_ros.core.boxes import areas, intersections
-from ctx_priming_ros.focus.looks import zooms_of
 from ctx_priming_ros.settings import Settings
 
 CANVAS = (320, 192)  # an eighth of the frame
@@ -78,7 +77,7 @@ def test_nothing_goes_unseen_for_longer_than_the_interval(canvas, rate):
     focuser, seen = Focuser("logo", canvas=canvas), np.zeros((54, 96))
     for view in views(focuser, world, 5, rate, priors={"logo": np.zeros((36, 64), np.float32)}):
         assert view.stamp - seen.min() <= 2.0 + 1e-6
-        for x0, y0, x1, y1 in view.layout.regions[zooms_of(view.layout) >= 0.95 * least]:
+        for x0, y0, x1, y1 in view.layout.regions[view.layout.zooms >= 0.95 * least]:
             seen[round(y0 / 10) : round(y1 / 10), round(x0 / 10) : round(x1 / 10)] = view.stamp
 
 
@@ -148,7 +147,7 @@ def test_the_prior_leads_to_every_target_on_the_first_frame(toy_rules):
 def test_the_shipped_rules_lead_to_the_signs(scene):
     image, signs = scene
     regions = Focuser("logo").plan(image, 0).layout
-    close = regions.regions[zooms_of(regions) > 0.4]
+    close = regions.regions[regions.zooms > 0.4]
     assert (areas(intersections(np.array(signs), close)).max(1) > 0.5 * areas(np.array(signs))).mean() > 0.7
     assert np.prod(regions.size) < 0.4 * image.shape[0] * image.shape[1]
 

@@ -8,9 +8,9 @@ from world import Blobs, Thing, World, drive, hits, recall, scattered
 from ctx_priming_ros import Focuser, Primer, PrimingError
 from ctx_priming_ros.cli.main import main
 from ctx_priming_ros.core.boxes import areas, intersections
-from ctx_priming_ros.focus.acuity import Acuity
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.learning.album import Album, dataset, page_counts
+from ctx_priming_ros.search.detection import DetectionProbability
 
 CANVAS = (320, 192)
 
@@ -59,11 +59,11 @@ def test_the_network_can_be_a_source(source):
 
 @pytest.mark.parametrize("least", [8, 50])
 def test_it_learns_how_large_this_detector_needs_its_objects(least):
-    acuity, rng = Acuity(), np.random.default_rng(0)
+    curve, rng = DetectionProbability(), np.random.default_rng(0)
     for _ in range(200):
         sizes = 2 ** rng.uniform(2, 7, 4)
-        acuity.learn(sizes, sizes >= least)
-    assert least / 1.5 < acuity.half < least * 1.5
+        curve.learn(sizes, sizes >= least)
+    assert least / 1.5 < curve.half < least * 1.5
 
 
 def test_the_album_is_bounded_and_spans_the_run():

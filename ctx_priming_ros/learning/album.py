@@ -1,24 +1,26 @@
 """Keeps a few frames of a run with what was found in them, as model-labelled photos to train on."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ctx_priming_ros.core.boxes import box_sizes
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import fit
 from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focus.acuity import box_sizes
-from ctx_priming_ros.focus.unseen import Unseen
 from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, rectangle, upright
+from ctx_priming_ros.search.search import Search
 
 PAGES = 48
 SIDE = 512  # pixels: what the scene network sees
 FIRST_GAP = 1.0  # seconds between pages. It doubles whenever the album is full, so the whole run is in it
-SURE = 0.5  # a box that scores less is neither an object nor background
+SURE = 0.5  # what `min_score` is on a page. A box that scores less is neither an object nor background
 LATELY = 1.5  # seconds. A place that the detector has not seen closely for longer is no background either
 NAMELESS = "object"
 
@@ -32,33 +34,47 @@ class Page:
 
 
 class Album:
+    """Each camera adds pages by its own clock."""
+
     def __init__(self, capacity: int = PAGES) -> None:
         self.pages: list[Page] = []
-        self.capacity, self._gap, self._last = capacity, FIRST_GAP, -math.inf
+        self.capacity, self._gap = capacity, FIRST_GAP
+        self._last: WeakKeyDictionary[object, float] = WeakKeyDictionary()
 
-    def _is_due(self, now: float) -> bool:
+    def _is_due(self, camera: object, now: float) -> bool:
         """The first few pages come quickly, so that a short run can be saved."""
-        return now - self._last >= self._gap * min(max(len(self.pages), 4) / 20, 1) - 1e-6
+        gap = self._gap * min(max(len(self.pages), 4) / 20, 1)
+        return now - self._last.get(camera, -math.inf) >= gap - 1e-6
 
-    def picture(self, frame: Frame, now: float) -> np.ndarray | None:
+    def picture(self, frame: Frame, camera: object, now: float) -> np.ndarray | None:
         """A small copy of the frame, if a page is due."""
-        if not self._is_due(now):
+        if not self._is_due(camera, now):
             return None
         return frame.bgr(fit(frame.size, min(SIDE, max(frame.size)))).copy()
 
-    def add(self, picture: np.ndarray, now: float, found: Detections, unseen: Unseen) -> None:
-        if not self._is_due(now):
+    def add(
+        self,
+        picture: np.ndarray,
+        camera: object,
+        now: float,
+        found: Detections,
+        search: Search,
+        min_score: float,
+    ) -> None:
+        if not self._is_due(camera, now):
             return
-        boxes = Detections(found.boxes_xyxy, found.scores, found.classes, size=found.size)
-        self._last, self.pages = (
-            now,
-            [
-                *self.pages,
-                Page(picture, boxes, unseen.sizes, np.minimum(unseen.unchecked, unseen.waiting) > LATELY),
-            ],
+        boxes = Detections(
+            found.boxes_xyxy, found.scores * (SURE / min_score), found.classes, size=found.size
         )
+        self._last[camera] = now
+        self.pages = [
+            *self.pages,
+            Page(picture, boxes, search.bands.sizes, search.coverage.exposure > LATELY),
+        ]
         if len(self.pages) > self.capacity:
-            self.pages, self._gap = self.pages[::2], 2 * self._gap
+            # Every other round of the cameras, so that none loses all of its pages.
+            rounds = np.arange(len(self.pages)) // min(len(self._last), self.capacity // 2 or 1)
+            self.pages, self._gap = list(itertools.compress(self.pages, rounds % 2 == 0)), 2 * self._gap
 
 
 def _labels(page: Page) -> list[str]:

@@ -1,1 +1,0 @@
-"""Where a detector looks and how closely: regions, tiles, tracks and the audit."""
