@@ -1,59 +1,66 @@
+# STACK says where Python, the libraries and rclpy come from; scripts/setup.sh describes each.
+STACK ?= $(if $(ROS_DISTRO),sourced,kilted)
+DISTRO = $(subst debian,jazzy,$(STACK))
 VENV ?= .venv
-WHEELS ?= jazzy
 PYTHON = $(VENV)/bin/python
-SAME_NUMPY = "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
-TEXT_DETECTOR = $(VENV)/demo/PP-OCRv6_det_small.onnx
-ifndef ROS_DISTRO
-export AMENT_PREFIX_PATH = $(abspath $(VENV))
-endif
+INSTALL = $(PYTHON) -m pip install -q "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
+WITH_ROS = $(if $(filter sourced,$(STACK)),,AMENT_PREFIX_PATH=$(abspath $(VENV)) ROS_DISTRO=$(DISTRO))
+OCR = $(VENV)/demo/rapidocr/models
+# Node tests mostly wait, so there are more workers than cores.
+WORKERS ?= $(shell echo $$(($$(nproc) < 6 ? 2 * $$(nproc) : 12)))
+PYTEST = PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
+	$(VENV)/bin/pytest -p xdist -n $(WORKERS) --dist worksteal
+# Each node that a test starts would otherwise compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo demo-logo test lint test-newest
+.PHONY: setup demo demo-logo test lint test-debian test-wheel
 
-setup: $(VENV)/.setup
+setup: $(VENV)/.setup-$(STACK)
 
-$(VENV)/.setup: scripts/setup.sh scripts/requirements/$(WHEELS).txt
-	scripts/setup.sh $(VENV) $(WHEELS)
+$(VENV)/.setup-$(STACK): setup.py .python-version scripts/setup.sh $(wildcard scripts/requirements/$(DISTRO).txt)
+	scripts/setup.sh $(VENV) $(STACK)
+	scripts/build_messages.sh $(VENV) vision_msgs tf2_msgs
 	touch $@
 
-$(VENV)/.test: $(VENV)/.setup scripts/requirements/test.txt
-	$(PYTHON) -m pip install -q -r scripts/requirements/test.txt colcon-ros colcon-bash colcon-recursive-crawl \
-		$(SAME_NUMPY)
-	scripts/build_messages.sh $(VENV)
+$(VENV)/.test: $(VENV)/.setup-$(STACK) scripts/requirements/test.txt
+	$(INSTALL) -r scripts/requirements/test.txt colcon-ros colcon-bash colcon-recursive-crawl
+	scripts/build_messages.sh $(VENV) $(notdir $(wildcard test/*_msgs))
 	touch $@
 
-$(VENV)/.demo: $(VENV)/.setup
-	scripts/build_messages.sh $(VENV) vision_msgs
-	$(PYTHON) -c 'import onnxruntime' 2>/dev/null || $(PYTHON) -m pip install -q onnxruntime $(SAME_NUMPY) \
-		|| echo "Going on without onnxruntime: OpenCV will run the detector, more slowly."
+$(VENV)/.demo: scripts/requirements/demo.txt | setup
+	$(PYTHON) -m pip install -q --no-deps --no-compile --upgrade --target $(VENV)/demo -r $<
 	touch $@
-
-$(TEXT_DETECTOR): scripts/requirements/demo.txt | setup
-	$(PYTHON) -m pip install -q --no-deps --no-compile --upgrade --target $(@D) -r $<
-	cp $(@D)/rapidocr/models/$(@F) $@
 
 # SOURCE and MODEL reach the shell as variables, so any character may stand in a path.
 demo demo-logo: override export DEMO_SOURCE := $(value SOURCE)
-demo: override export DEMO_MODEL := $(or $(value MODEL),$(TEXT_DETECTOR))
+demo: override export DEMO_MODEL := $(or $(value MODEL),$(OCR)/PP-OCRv6_det_small.onnx)
 unexport SOURCE MODEL
-demo: $(VENV)/.demo $(if $(value MODEL),,$(TEXT_DETECTOR))
-	$(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE" --model="$$DEMO_MODEL"
+demo: setup $(if $(value MODEL),,$(VENV)/.demo)
+	$(WITH_ROS) $(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE" --model="$$DEMO_MODEL"
 
 demo-logo: setup
-	$(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE"
+	$(WITH_ROS) $(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE"
 
 test: $(VENV)/.test
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTHON) -m pytest
+	$(WITH_ROS) $(PYTEST) $(TESTS)
 
-lint: $(VENV)/.test
-	$(PYTHON) -m pip install -q -r scripts/requirements/lint.txt
+lint: setup
+	$(INSTALL) -r scripts/requirements/lint.txt
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
 
-# The ROS-free tests, on an installed wheel and the newest libraries from PyPI.
-test-newest: setup
-	/usr/bin/python3 -m venv .venv-newest
-	touch .venv-newest/COLCON_IGNORE
+# What depends on the distro's libraries: the nodes, video, bags and the backends of models.
+test-debian:
+	$(MAKE) test STACK=debian VENV=.venv-debian TESTS="test/nodes $(wildcard $(addprefix test/test_,\
+		video.py streams.py bags.py encodings.py models.py primer.py))"
+
+# The ROS-free tests, on the installed wheel and the newest Python.
+test-wheel: VENV = .venv-wheel
+test-wheel:
+	python3.15 -m venv --clear $(VENV)
+	touch $(VENV)/COLCON_IGNORE
 	rm -rf build/lib
-	.venv-newest/bin/pip install -q --upgrade --upgrade-strategy eager . supervision -r scripts/requirements/test.txt
-	env -u PYTHONPATH .venv-newest/bin/pytest --ignore test/nodes
+	$(PYTHON) -m pip install -q ".[bags]" -r scripts/requirements/test.txt
+	$(PYTHON) -m pip install -q supervision
+	env -u PYTHONPATH $(PYTEST) --ignore test/nodes

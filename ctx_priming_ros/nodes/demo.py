@@ -65,8 +65,6 @@ def _watch(processes: list[subprocess.Popen[bytes]]) -> list[Image]:
 
 def _run_nodes(arguments: dict[str, str], picture: Path) -> None:
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(60 + os.getpid() % 40))
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
     processes = [
         subprocess.Popen(p.command(), env={**os.environ, **p.environment}) for p in graph.plan(arguments)
     ]
