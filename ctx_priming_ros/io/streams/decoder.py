@@ -48,7 +48,7 @@ class Pauses:
             return False
         # The fewest to lose: the rest of this group and the start of the next, or one turn of the counter.
         rest = max((self._shortest_group or 0) - self._since_key, 0)
-        hidden = min(rest + min(picture.count or picture.modulus, self._since_key), picture.modulus)
+        hidden = min(rest + min(picture.counter or picture.modulus, self._since_key), picture.modulus)
         return missing >= NEARLY * max(hidden, REORDERED * reordered)
 
 

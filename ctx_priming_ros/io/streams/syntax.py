@@ -12,7 +12,7 @@ class Picture(NamedTuple):
     key: bool  # decoding can begin here
     whole: bool = True  # every picture that it is predicted from has been seen
     leading: bool = False  # it is shown before its keyframe, and nothing later is predicted from it
-    count: int = 0  # the header's counter, which starts again at each IDR picture
+    counter: int = 0  # the header's counter, which starts again at each IDR picture
     modulus: int = 1  # where that counter wraps
 
 
