@@ -17,8 +17,9 @@ from ctx_priming_ros.cli.main import main
 from ctx_priming_ros.core.boxes import areas
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.io import files, rules_file
-from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, rectangle, upright
+from ctx_priming_ros.io.dataset import Dataset, Example, upright
 from ctx_priming_ros.io.inputs import DataOptions, open_data
+from ctx_priming_ros.io.shapes import Labels, Shape, rectangle
 from ctx_priming_ros.learning.calibration import calibrate, grown, kept
 from ctx_priming_ros.learning.detail import with_enough_detail
 from ctx_priming_ros.learning.folds import make_folds, with_afar

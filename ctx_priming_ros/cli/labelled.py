@@ -13,7 +13,8 @@ from tqdm import tqdm
 from ctx_priming_ros.core.grid import fit, size_of
 from ctx_priming_ros.core.names import is_among, name_for
 from ctx_priming_ros.io import drawing, files
-from ctx_priming_ros.io.dataset import EVERY_CLASS, Dataset, Example
+from ctx_priming_ros.io.dataset import Dataset, Example
+from ctx_priming_ros.io.shapes import EVERY_CLASS
 from ctx_priming_ros.learning.truth import in_pixels, truth_of
 from ctx_priming_ros.prior.regions import STEPS_PER_CELL
 

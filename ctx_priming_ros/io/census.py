@@ -11,7 +11,7 @@ import numpy as np
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.core.names import same_class
-from ctx_priming_ros.io.dataset import Labels, Shape
+from ctx_priming_ros.io.shapes import Labels, Shape
 
 log = logging.getLogger(__name__)
 SMALLEST_PART = 4  # pixels; a smaller speck of a mask is no object

@@ -14,7 +14,8 @@ from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import fit
 from ctx_priming_ros.core.names import name_for
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, rectangle, upright
+from ctx_priming_ros.io.dataset import Dataset, Example, upright
+from ctx_priming_ros.io.shapes import Labels, Shape, rectangle
 from ctx_priming_ros.search.search import Search
 
 PAGES = 48

@@ -13,9 +13,10 @@ from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, fit, from_bytes, resample, size_of, to_bytes
 from ctx_priming_ros.core.names import same_class
-from ctx_priming_ros.io.dataset import Dataset, Example, Labels, blaming, upright
+from ctx_priming_ros.io.dataset import Dataset, Example, blaming, upright
 from ctx_priming_ros.io.drawing import backdrop
 from ctx_priming_ros.io.encodings import as_likelihood
+from ctx_priming_ros.io.shapes import Labels
 from ctx_priming_ros.learning.truth import Truth, in_pixels, truth_of
 from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.cues import Cues

@@ -11,7 +11,7 @@ from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import Size, resample, size_of
 from ctx_priming_ros.core.names import same_class
 from ctx_priming_ros.io.census import SMALLEST_PART
-from ctx_priming_ros.io.dataset import EVERY_CLASS, Labels, Shape
+from ctx_priming_ros.io.shapes import EVERY_CLASS, Labels, Shape
 from ctx_priming_ros.prior.regions import STEPS_PER_CELL
 
 # The EXIF orientations that swap the sides: transpose, then mirror x and y as listed.

@@ -11,9 +11,9 @@ from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io import bags, inputs, labels, media
-from ctx_priming_ros.io.bags.bag import IMAGES
-from ctx_priming_ros.io.dataset import Example, Labels
+from ctx_priming_ros.io.dataset import Example
 from ctx_priming_ros.io.labels import tracking
+from ctx_priming_ros.io.shapes import Labels
 from ctx_priming_ros.learning.truth import in_pixels
 
 RATE = 10.0
@@ -49,10 +49,11 @@ class Clip:
         self.camera = ""  # the topic of a bag that has been played
         self.aliases: dict[str, str] = {}  # what a detector may call the labels' classes
         self.labels_from = label_file or tracking.found_for(path)
-        self._by_frame: list[Labels] = []
+        self._sequence: tracking.SequenceLabels | None = None
         self._examples: list[Example] = []
-        if self.labels_from and self.labels_from.suffix.lower() == ".txt":
-            self._by_frame, self.aliases = tracking.read(self.labels_from)
+        if self.labels_from and self.labels_from.suffix.lower() in tracking.SUFFIXES:
+            self._sequence = tracking.SequenceLabels(self.labels_from)
+            self.aliases = self._sequence.aliases
         elif label_file:
             if not path.is_dir() or not self._read_folder(label_file):
                 raise DataError(f"{label_file} holds no labels for the frames of {path}")
@@ -79,22 +80,27 @@ class Clip:
             labelled = _boxes(stated, frame, orientation) if stated and boxed else None
             yield Still(frame, number / self.rate, example.name, labelled)
 
+    def _frame_numbers(self) -> dict[str, int]:
+        """Those in the names of a folder's photos, by their shots' source."""
+        if not self._sequence or not self.path.is_dir():
+            return {}
+        photos = [f for f in media.files_under(self.path) if media.is_photo(f) and not media.is_result(f)]
+        return {str(photo.resolve()): n for photo, n in self._sequence.numbers_of(photos).items()}
+
     def _shots(self) -> Iterator[Still]:
         period, due, last, failure = 1 / self.rate, 0.0, None, None
-        for number, shot in enumerate(inputs.frames(self.path, self.topic, media.is_result, self.rate)):
+        numbers, sequence = self._frame_numbers(), self._sequence
+        for place, shot in enumerate(inputs.frames(self.path, self.topic, media.is_result, self.rate)):
             if isinstance(shot, DataError):
                 failure = shot
                 continue
-            if shot.in_bag and not self.camera:
-                self.camera = shot.in_bag[0].topic(IMAGES, self.topic, "--topic")
             if last is None or shot.time < last or shot.time > due + period:
                 due = shot.time
             if shot.time > due - period / 4:
                 due, last = due + period, shot.time
-                labelled = (
-                    _boxes(self._by_frame[number], shot.frame) if number < len(self._by_frame) else None
-                )
-                yield Still(shot.frame, shot.time, shot.name, labelled)
+                stated = sequence.of(numbers.get(shot.source, sequence.first + place)) if sequence else None
+                self.camera = shot.in_bag.topic if shot.in_bag else ""
+                yield Still(shot.frame, shot.time, shot.name, _boxes(stated, shot.frame) if stated else None)
         if last is None:
             raise failure or DataError(f"{self.path} holds no frames")
         if failure:

@@ -10,7 +10,7 @@ from ctx_priming_ros.core.matching import match, touching
 from ctx_priming_ros.core.names import same_class
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.evaluation.video.reference import FOUND_IOU, Truth
-from ctx_priming_ros.io.dataset import EVERY_CLASS
+from ctx_priming_ros.io.shapes import EVERY_CLASS
 
 SIZE_EDGES = (24, 48, 96)  # pixels: the root of a box's area
 SIZES = ("under 24 px", "24 to 48 px", "48 to 96 px", "96 px and over")

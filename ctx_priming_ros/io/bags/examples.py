@@ -19,17 +19,9 @@ from ctx_priming_ros.io import streams
 from ctx_priming_ros.io.bags.bag import IMAGES, Bag, Message
 from ctx_priming_ros.io.bags.camera import CameraDecoder
 from ctx_priming_ros.io.census import Census
-from ctx_priming_ros.io.dataset import (
-    FARTHEST,
-    DataOptions,
-    Dataset,
-    Example,
-    Replay,
-    Shape,
-    rectangle,
-    upright,
-)
+from ctx_priming_ros.io.dataset import DataOptions, Dataset, Example, Replay, upright
 from ctx_priming_ros.io.labels.results import as_labels
+from ctx_priming_ros.io.shapes import FARTHEST, Shape, rectangle
 
 TOLERATED = 0.1  # a detector's boxes lie on its frame, so more than this share off it means another frame
 

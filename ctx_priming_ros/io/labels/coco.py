@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ctx_priming_ros.io.dataset import Labels, Shape, blaming, rectangle
+from ctx_priming_ros.io.dataset import blaming
 from ctx_priming_ros.io.labels.findings import Entry, Findings
 from ctx_priming_ros.io.labels.folder import Folder, split_named_in
 from ctx_priming_ros.io.labels.shapes import from_runs, rotated
+from ctx_priming_ros.io.shapes import Labels, Shape, rectangle
 
 
 def _is_coco(document: Any) -> bool:

@@ -9,10 +9,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ctx_priming_ros.io.dataset import Shape, blaming, rectangle
+from ctx_priming_ros.io.dataset import blaming
 from ctx_priming_ros.io.labels.findings import NO_AREA, Findings
 from ctx_priming_ros.io.labels.folder import Folder, split_named_in
 from ctx_priming_ros.io.labels.shapes import ellipse, from_runs, grouped, pasted, rotated
+from ctx_priming_ros.io.shapes import Shape, rectangle
 
 WITHOUT_AREA = ("points", "polyline", "skeleton", "tag")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.names import is_among, same_class
-from ctx_priming_ros.io.dataset import EVERY_CLASS, Labels, Shape
+from ctx_priming_ros.io.shapes import EVERY_CLASS, Labels, Shape
 
 log = logging.getLogger(__name__)
 NO_AREA = "points, lines and tags have no area, and are left out"

@@ -10,11 +10,12 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import numpy as np
 
 from ctx_priming_ros.core.frame import check_size
-from ctx_priming_ros.io.dataset import Shape, blaming, rectangle
+from ctx_priming_ros.io.dataset import blaming
 from ctx_priming_ros.io.labels.findings import NO_AREA, Findings
 from ctx_priming_ros.io.labels.folder import Folder, split_named_in
 from ctx_priming_ros.io.labels.shapes import ellipse, rotated
 from ctx_priming_ros.io.media import is_photo
+from ctx_priming_ros.io.shapes import Shape, rectangle
 
 Region = dict[str, Any]  # a result's value, with the image's size
 

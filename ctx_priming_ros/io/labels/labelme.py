@@ -9,10 +9,11 @@ import numpy as np
 from PIL import Image
 
 from ctx_priming_ros.core.frame import check_size
-from ctx_priming_ros.io.dataset import EVERY_CLASS, Shape, blaming, rectangle
+from ctx_priming_ros.io.dataset import blaming
 from ctx_priming_ros.io.labels.findings import NO_AREA, Findings
 from ctx_priming_ros.io.labels.folder import Folder
 from ctx_priming_ros.io.labels.shapes import ellipse, grouped, pasted
+from ctx_priming_ros.io.shapes import EVERY_CLASS, Shape, rectangle
 
 WITHOUT_AREA = ("point", "points", "line", "linestrip")
 POLYGONS = ("polygon", "rotation", "oriented_rectangle", "quadrilateral")

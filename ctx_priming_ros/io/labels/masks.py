@@ -12,11 +12,12 @@ from PIL import Image
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import check_size
 from ctx_priming_ros.core.grid import size_of
-from ctx_priming_ros.io.dataset import EVERY_CLASS, Labels, Shape, blaming
+from ctx_priming_ros.io.dataset import blaming
 from ctx_priming_ros.io.labels.findings import ORPHANS, Entry, Findings
 from ctx_priming_ros.io.labels.folder import LABEL_FOLDER, Folder, split_named_in
 from ctx_priming_ros.io.labels.names import NameFinder, Names
 from ctx_priming_ros.io.labels.text import read_bytes
+from ctx_priming_ros.io.shapes import EVERY_CLASS, Labels, Shape
 
 VOID = 255  # in a mask of class indices
 

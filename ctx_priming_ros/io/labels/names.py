@@ -11,8 +11,9 @@ from pathlib import Path
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.names import same_class
-from ctx_priming_ros.io.dataset import EVERY_CLASS, blaming
+from ctx_priming_ros.io.dataset import blaming
 from ctx_priming_ros.io.labels.text import MAX_YAML_BYTES, read_bytes, read_lines, read_yaml
+from ctx_priming_ros.io.shapes import EVERY_CLASS
 
 log = logging.getLogger(__name__)
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -93,7 +94,7 @@ def _colours(path: Path) -> dict[object, str]:
     return names
 
 
-def _read(path: Path) -> Names:
+def read_names(path: Path) -> Names:
     with blaming(path):
         if path.name.lower() == COLOUR_LIST:
             return Names(path, _colours(path))
@@ -152,7 +153,7 @@ class NameFinder:
         return next(iter([*configs, *near]), Names(None, {}))
 
     def _in(self, place: Path) -> list[Names]:
-        return [names for names in map(_read, self._files[place]) if names.by_id]
+        return [names for names in map(read_names, self._files[place]) if names.by_id]
 
 
 def _is_yaml(names: Names) -> bool:

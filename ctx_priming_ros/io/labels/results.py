@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.io.dataset import Dataset, Example, Labels, Shape, blaming
+from ctx_priming_ros.io.dataset import Dataset, Example, blaming
 from ctx_priming_ros.io.labels.coco import box_outlines
 from ctx_priming_ros.io.labels.text import read_json
 from ctx_priming_ros.io.media import folded
+from ctx_priming_ros.io.shapes import Labels, Shape
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ctx_priming_ros.core.frame import check_size
-from ctx_priming_ros.io.dataset import Shape
+from ctx_priming_ros.io.shapes import Shape
 
 ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 

@@ -5,10 +5,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ctx_priming_ros.io.dataset import Shape, blaming, rectangle
+from ctx_priming_ros.io.dataset import blaming
 from ctx_priming_ros.io.labels.findings import Findings
 from ctx_priming_ros.io.labels.folder import Folder
 from ctx_priming_ros.io.labels.shapes import rotated
+from ctx_priming_ros.io.shapes import Shape, rectangle
 
 
 def _text(element: Element, path: str) -> str:

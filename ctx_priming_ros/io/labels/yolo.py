@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from ctx_priming_ros.core.errors import DataError
-from ctx_priming_ros.io.dataset import Labels, Shape, blaming, rectangle
+from ctx_priming_ros.io.dataset import blaming
 from ctx_priming_ros.io.labels.findings import ORPHANS, Entry, Findings
 from ctx_priming_ros.io.labels.folder import Folder, split_named_in
 from ctx_priming_ros.io.labels.names import COLOUR_LIST, NameFinder, Names, is_list
 from ctx_priming_ros.io.labels.text import read_lines
+from ctx_priming_ros.io.shapes import Labels, Shape, rectangle
 
 FARTHEST = 3  # a coordinate beyond this is in pixels, not merely over the edge
 
