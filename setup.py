@@ -62,6 +62,7 @@ setup(
     install_requires=[
         *shared_libraries(),
         *(f"{library}; {BEFORE_3_15}" for library in BAG_LIBRARIES),
+        "onnx; python_version >= '3.15'",  # reads the names and sizes that OpenCV cannot tell
         "av>=10",
         "scipy>=1.10",
         "scikit-learn>=1.2",
