@@ -38,7 +38,9 @@ def _learn(
 def make_rules(data: Path, held_back: Path, shipped: Path, proxy: Path, out: Path, seed: int) -> None:
     options, words = TrainOptions(["logo"], SOURCES), str(held_back / "ppocr_results.json")
     logo = _learn(held_back, options, _network(proxy, LOGO_SIDE), seed, words)
-    target = replace(logo.targets["logo"], thickness_map=LETTERING_HEIGHT)
+    # These two were chosen on the malls that docs/model.md names.
+    calibration = replace(logo.targets["logo"].calibration, split=0.05, follow=0.11)
+    target = replace(logo.targets["logo"], calibration=calibration, thickness_map=LETTERING_HEIGHT)
     logo = replace(logo, targets={"logo": target}, network=_network(shipped, LOGO_SIDE))
     rules_file.save(logo, out / "logo.yaml")
     fine = replace(logo, grid=FINE_SIDE // CELL, network=_network(shipped, FINE_SIDE))
