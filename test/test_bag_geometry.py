@@ -50,7 +50,7 @@ def drive(path, fixed="odom", **options):
 @pytest.mark.parametrize(("name", "options"), [("bag", {}), ("a.bag", {"form": "ROS 1"})])
 def test_each_frame_has_its_calibration_and_its_pose_at_its_stamp(tmp_path, caplog, name, options):
     shots, finder = drive(tmp_path / name, **options), GeometryFinder()
-    matrix, distortion = finder.calibration(shots[0])
+    matrix, distortion, _ = finder.calibration(shots[0])
     assert np.allclose(matrix, [[200, 0, 160], [0, 210, 120], [0, 0, 1]]) and list(distortion) == D
     for stamp, shot in enumerate(shots[:5]):
         ahead = np.array([np.cos(np.pi * stamp / 8), np.sin(np.pi * stamp / 8), 0])
@@ -85,18 +85,19 @@ def info(**changes):
 
 
 def test_a_calibration_follows_rectifying_cropping_and_binning():
-    matrix, distortion = read_calibration(info(), (640, 480), "/camera/image_rect_color")
+    matrix, distortion, _ = read_calibration(info(), (640, 480), "/camera/image_rect_color")
     assert np.array_equal(matrix, P[:, :3]) and distortion is None
     assert np.array_equal(read_calibration(info(), (640, 480), "/direct/image_raw").camera_matrix, K)
     cropped = info(roi={"x_offset": 120, "y_offset": 40, "width": 200, "height": 200}, binning_x=2)
     assert np.allclose(read_calibration(cropped, (100, 200))[0], [[200, 0, 100], [0, 420, 200], [0, 0, 1]])
+    assert read_calibration(info(distortion_model="equidistant", d=D[:4]), (640, 480)).model == "equidistant"
     assert read_calibration(info(k=np.zeros(9)), (640, 480)) is None
 
 
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"distortion_model": "equidistant"}, "rectified"),
+        ({"distortion_model": "omni"}, "omni"),
         ({"height": 360}, "640x360"),
         ({"d": [np.nan]}, "finite"),
     ],

@@ -5,17 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ctx_priming_ros.core.errors import FrameError
+from ctx_priming_ros.core.errors import FrameError, PrimingError
 from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.geometry.lens import Lens
 
 RECTIFIED = re.compile(r"(?i)(?<![a-z])rect(ified)?(?![a-z])")
-OPENCV_MODELS = ("plumb_bob", "rational_polynomial", "")
+PINHOLE = "plumb_bob"
 SAME_SHAPE = 0.02  # by which the scales of a resized image's width and height may differ
 
 
 class Calibration(NamedTuple):
     camera_matrix: np.ndarray  # 3x3, in the frame's pixels
     distortion: np.ndarray | None  # in OpenCV's order
+    model: str = PINHOLE
 
 
 def _numbers(info: Any, name: str) -> np.ndarray:
@@ -28,12 +30,13 @@ def read_calibration(info: Any, size: Size, topic: str = "") -> Calibration | No
     matrix, distortion = _numbers(info, "k").reshape(3, 3), _numbers(info, "d")
     if not matrix[0, 0]:
         return None
+    model = info.distortion_model or PINHOLE
     if RECTIFIED.search(topic) and _numbers(info, "p").any():
-        matrix, distortion = _numbers(info, "p").reshape(3, 4)[:, :3], np.zeros(0)
-    elif info.distortion_model not in OPENCV_MODELS and (distortion.any() or "equi" in info.distortion_model):
-        raise FrameError(f"the lens model {info.distortion_model!r} is not known; use the rectified topic")
-    if not np.isfinite([*matrix.flat, *distortion]).all() or min(matrix[0, 0], matrix[1, 1]) <= 0:
-        raise FrameError("the calibration holds a number that is not finite, or a focal length below 0")
+        matrix, distortion, model = _numbers(info, "p").reshape(3, 4)[:, :3], np.zeros(0), PINHOLE
+    try:
+        distorts = Lens(matrix, distortion, model).distorts
+    except PrimingError as error:
+        raise FrameError(str(error)) from error
     matrix[:2, 2] -= info.roi.x_offset, info.roi.y_offset
     stated = info.roi.width or info.width or size[0], info.roi.height or info.height or size[1]
     scales = np.divide(size, stated)  # binning and resizing alike
@@ -41,4 +44,4 @@ def read_calibration(info: Any, size: Size, topic: str = "") -> Calibration | No
     if abs(unbinned[0] / unbinned[1] - 1) > SAME_SHAPE:
         raise FrameError("the calibration is for {}x{}, and the frames are {}x{}".format(*stated, *size))
     matrix[:2] *= scales[:, None]
-    return Calibration(matrix, distortion if distortion.any() else None)
+    return Calibration(matrix, distortion, model) if distorts else Calibration(matrix, None)
