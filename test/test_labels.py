@@ -257,3 +257,15 @@ def test_any_json_value_gives_a_result_or_a_clear_error(format_name, file, place
         node[key] = value
         put(Path(folder, file), document)
         result_or_clear_error(Path(folder))
+
+
+def test_ids_and_class_lists_as_table_tools_write_them(tmp_path):
+    synthetic.write_masks(tmp_path / "masks", photos := toy_photos(1), "index")
+    (tmp_path / "masks/classes.txt").unlink()
+    put(tmp_path / "masks/_classes.csv", "Pixel Value;Class\n0;background\n1;pipe\n2;valve\n")
+    assert boxes_of(tmp_path / "masks") == [photos[0][1]["valve"]]
+    synthetic.write_coco(tmp_path / "coco", photos)
+    result = {"image_id": 100.0, "category_id": 12.0, "bbox": [1, 2, 30, 40], "score": 0.9}
+    options = DataOptions(detections=str(put(tmp_path / "results.json", [result])))
+    (example,) = open_data([tmp_path / "coco"], ["valve"], options, training=True).examples
+    assert [shape.label for shape in example.detections] == ["valve"]

@@ -63,7 +63,8 @@ def _in_list(path: Path) -> dict[object, str]:
     text = "\n".join(read_lines(path)).strip()
     lines = text.split("\n") if text else []
     if path.suffix.lower() == ".csv":  # Roboflow's, under the header "Pixel Value, Class"
-        rows = [row for row in csv.reader(lines[1:]) if any(row)]
+        mark = next((mark for mark in ";\t" if mark in "".join(lines[:1])), ",")  # as a spreadsheet saves it
+        rows = [row for row in csv.reader(lines[1:], delimiter=mark) if any(row)]
         if not all(len(row) > 1 and row[0].strip().isdecimal() for row in rows):
             raise ValueError("expected a header, and then a pixel value, a comma and a name on each line")
         return {int(row[0]): row[1].strip() for row in rows}

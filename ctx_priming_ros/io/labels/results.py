@@ -22,8 +22,13 @@ def as_labels(detections: Sequence[Shape], min_score: float, origin: str) -> Lab
     return Labels([replace(shape, ignore=shape.score < min_score) for shape in detections], origin=origin)
 
 
+def _plain(identifier: object) -> object:
+    """A table library writes the id 7 as 7.0."""
+    return int(identifier) if isinstance(identifier, float) and identifier.is_integer() else identifier
+
+
 def _key(identifier: object) -> str:
-    text = folded(PureWindowsPath(str(identifier)).as_posix())
+    text = folded(PureWindowsPath(str(_plain(identifier))).as_posix())
     return text.lstrip("0") if text.isdecimal() else text
 
 
@@ -58,7 +63,7 @@ def attach(dataset: Dataset, path: Path, targets: Sequence[str], min_score: floa
         raise DataError(f"{path}: expected COCO results, a list of image_id, category_id, bbox and score")
     index, found = _index(examples), defaultdict(list)
     with blaming(path):
-        ids = {str(entry.get("category_id")) for entry in entries}
+        ids = {str(_plain(entry.get("category_id"))) for entry in entries}
     names = {str(key): name for key, name in dataset.classes.items()}
     if len(ids) == len(targets) == 1 and all(example.coco_id is None for example in examples):
         names = dict.fromkeys(ids, targets[0])  # a one-class detector numbers its class as it likes
@@ -71,7 +76,7 @@ def attach(dataset: Dataset, path: Path, targets: Sequence[str], min_score: floa
             photos = [photo for photo in photos if len(photos) == 1 or photo.split == split]
             if len(photos) != 1:
                 raise ValueError(f"{identifier!r} is not the id, path or name of exactly one photo")
-            label = entry.get("category_name") or names.get(str(entry["category_id"]), entry["category_id"])
+            label = entry.get("category_name") or names.get(key := str(_plain(entry["category_id"])), key)
             found[photos[0].name].append(Shape(str(label), box_outlines(entry), score=float(entry["score"])))
 
     if any(example.labels for example in examples):
