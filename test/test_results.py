@@ -1,4 +1,4 @@
-"""Ultralytics' and supervision's results become Detections. Ultralytics, being AGPL, has stand-ins here."""
+"""Other libraries' results become Detections. Ultralytics (AGPL) and transformers have stand-ins here."""
 
 from functools import partial
 from types import SimpleNamespace
@@ -8,7 +8,7 @@ import pytest
 from synthetic import red_boxes
 
 from ctx_priming_ros import Detections, Focuser, PrimingError
-from ctx_priming_ros.adapters.results import ask
+from ctx_priming_ros.adapters.results import ask, canvas_of
 
 BOXES = np.array([[20.0, 10, 60, 50], [100, 40, 180, 80]])
 
@@ -68,6 +68,59 @@ def test_an_ultralytics_model_is_asked_quietly_at_the_images_size():
     assert ask(lambda shown: model(shown), image) == ((100, 192, 3), {})
     with pytest.raises(PrimingError, match="load_model"):
         ask("yolo.onnx", image)
+
+
+def test_an_ultralytics_model_gives_hints_and_gets_enough_cells_to_pick_from():
+    shape, options = ask(Model(), np.zeros((32, 64, 3), np.uint8), 0.1)
+    assert (shape, options["conf"]) == ((256, 64, 3), 0.1)
+    assert ask(partial(Model(), conf=0.4), np.zeros((32, 64, 3), np.uint8), 0.1)[1]["conf"] == 0.4
+
+
+def test_an_exported_ultralytics_file_is_asked_at_its_fixed_size():
+    model = Model()
+    model.model, model.predictor = "x.engine", SimpleNamespace(model=SimpleNamespace(imgsz=[192, 320]))
+    assert canvas_of(model) == (320, 192)
+    assert ask(model, np.zeros((50, 50, 3), np.uint8))[1]["imgsz"] == (192, 320)
+
+
+class Pipeline:
+    """As transformers' own. Its label tells how it was called."""
+
+    __module__ = "transformers.pipelines.base"
+
+    def __init__(self, size, **options):
+        self.image_processor, self._postprocess_params = SimpleNamespace(size=size, do_resize=True), options
+
+    def __call__(self, image, **options):
+        label = f"{image.size} {image.getpixel((0, 0))} {self.image_processor.do_resize} {options}"
+        return [{"score": 0.5, "label": label, "box": {"ymin": 2, "xmin": 1, "ymax": 4, "xmax": 3}}] * 2
+
+
+def pipeline(kind, size, **options):
+    return type(kind, (Pipeline,), {"__module__": "transformers.pipelines"})(size, **options)
+
+
+def test_a_pipeline_gets_an_rgb_picture_that_it_does_not_enlarge():
+    image, size = np.full((60, 96, 3), (1, 2, 3), np.uint8), {"shortest_edge": 800}
+    detr = pipeline("ObjectDetectionPipeline", size)
+    found = Detections.of(ask(detr, image, 0.1))
+    assert found.boxes_xyxy.tolist() == [[1, 2, 3, 4]] * 2
+    assert found.classes[0] == "(96, 64) (3, 2, 1) False {'threshold': 0.1}"
+    assert (detr.image_processor.do_resize, canvas_of(detr)) == (True, None)
+    assert ask(pipeline("ObjectDetectionPipeline", size, threshold=0.7), image, 0.1)[0]["label"].endswith(
+        "{}"
+    )
+    with pytest.raises(PrimingError, match="object-detection"):
+        ask(pipeline("ImageClassificationPipeline", size), image)
+
+
+def test_a_zero_shot_pipeline_needs_words_and_has_a_fixed_input():
+    owl = pipeline("ZeroShotObjectDetectionPipeline", {"height": 768, "width": 640})
+    image, doors = np.zeros((60, 96, 3), np.uint8), partial(owl, candidate_labels=["door"])
+    assert ask(doors, image)[0]["label"] == "(96, 60) (0, 0, 0) True {'candidate_labels': ['door']}"
+    assert canvas_of(doors) == (640, 768)
+    with pytest.raises(PrimingError, match="candidate_labels"):
+        ask(owl, image)
 
 
 def _as_ultralytics(found):
