@@ -108,6 +108,7 @@ LOOK_ALIKES = {
         "scores run",
     ),
     "a rotated box's angle": (beside(V8, 0.001, 0.001, 0.7).T, "most cells"),
+    "v8 with objectness": (beside(V8, 1, 0.001, 0.001).T, "most cells"),
     "v8 with logits": (beside(V8, -7, -6).T, "scores run"),
     "v8 in shares": (beside(V8 / SIDE, 0.001, 0.001).T, "not in pixels"),
     "v5 in shares": (beside(V5 / SIDE, 0.001, 0.5), "not in pixels"),

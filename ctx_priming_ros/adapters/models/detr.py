@@ -7,7 +7,9 @@ import json
 from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
+from PIL import Image
 
 from ctx_priming_ros.adapters.models.classes import COCO_BY_ID
 from ctx_priming_ros.adapters.models.form import Candidates, Form, Outputs, from_centres, stencil
@@ -18,13 +20,21 @@ from ctx_priming_ros.core.grid import Size
 from ctx_priming_ros.core.runtime import OpenCVSession
 
 SIZES = "orig_target_sizes"  # RT-DETR's second input: the width and height by which it scales its boxes
-MOST_BOXES = 300  # as many as the makers' predictors keep
 MOST_QUERIES = 3000
-IMAGENET = {"means": (0.485, 0.456, 0.406), "stds": (0.229, 0.224, 0.225)}
+# For the files of RF-DETR that have no metadata
+RF_DEFAULTS = {"means": (0.485, 0.456, 0.406), "stds": (0.229, 0.224, 0.225), "num_select": 300}
 
 
 def _in_pixels(shares: np.ndarray, size: Size) -> np.ndarray:
     return from_centres(shares[:, :2] * size, shares[:, 2:4] * size)
+
+
+def _as_pillow(image: np.ndarray, size: Size) -> np.ndarray:
+    return np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BILINEAR))
+
+
+def _unrounded(image: np.ndarray, size: Size) -> np.ndarray:
+    return cv2.resize(image.astype(np.float32), size)
 
 
 def _read_original(outputs: Outputs, size: Size, least: float) -> Candidates:
@@ -40,7 +50,7 @@ def _original(trial: Trial) -> Form | None:
     prove_scores(name, scores)
     if (numbers % 1).any() or are_shares(boxes) or (boxes[..., 2:] < boxes[..., :2]).sum() > scores.size / 5:
         raise MisfitError(name, "it does not give class numbers, and corners in pixels")
-    return Form(name, _read_original, None, None, stretched=True, least_cells=scores.size)
+    return Form(name, _read_original, None, None, stretch=_as_pillow, least_cells=scores.size)
 
 
 def _read_ultralytics(numbered: bool, outputs: Outputs, size: Size, least: float) -> Candidates:
@@ -69,14 +79,14 @@ def _ultralytics(trial: Trial) -> Form | None:
         return None
     prove_scores(name, table[:, 4] if numbered else table[:, 4:])
     read = partial(_read_ultralytics, numbered)
-    return Form(name, read, None, None, names=names, stretched=True, least_cells=len(table))
+    return Form(name, read, None, None, names=names, stretch=cv2.resize, least_cells=len(table))
 
 
-def _read_rf(slots: np.ndarray, outputs: Outputs, size: Size, least: float) -> Candidates:
+def _read_rf(slots: np.ndarray, most: int, outputs: Outputs, size: Size, least: float) -> Candidates:
     """Each pair of a box and a class is a candidate. `slots` are the classes that are no background."""
     chances = (1 + np.tanh(outputs[1][0][:, slots] / 2)) / 2
     queries, columns = np.nonzero(chances > least)
-    best = np.argsort(-chances[queries, columns], kind="stable")[:MOST_BOXES]
+    best = np.argsort(-chances[queries, columns], kind="stable")[:most]
     queries, columns = queries[best], columns[best]
     boxes = _in_pixels(outputs[0][0, queries], size)
 
@@ -100,18 +110,28 @@ def _rf(trial: Trial) -> Form | None:
         raise MisfitError(name, "it does not give logits, and boxes in shares of the image")
     count = logits.shape[2]
     try:
-        stated = IMAGENET | json.loads(trial.session.metadata.get("rfdetr_inference", "{}"))
+        stated = RF_DEFAULTS | json.loads(trial.session.metadata.get("rfdetr_inference", "{}"))
         by_id = {int(slot): str(label) for slot, label in stated.get("class_id_to_name", {}).items()}
         channels = trial.session.inputs[0].shape[1]
-        means, deviations = (255 * np.array(stated[key], float).reshape(channels) for key in IMAGENET)
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        means, deviations = (
+            255 * np.array(stated[key], float).reshape(channels) for key in ("means", "stds")
+        )
+        most = int(stated["num_select"])
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise PrimingError(f"its metadata `rfdetr_inference` is damaged: {error}") from error
     by_id = by_id or (COCO_BY_ID if count == max(COCO_BY_ID) + 1 else {})
     slots = np.array([slot for slot in range(count) if slot in by_id or not by_id], int)
     names = tuple(by_id.get(slot, str(slot)) for slot in range(count))
     mean, scale = tuple(means), tuple(1 / deviations.clip(1e-3))
     return Form(
-        name, partial(_read_rf, slots), count, None, scale=scale, mean=mean, names=names, stretched=True
+        name,
+        partial(_read_rf, slots, most),
+        count,
+        None,
+        scale=scale,
+        mean=mean,
+        names=names,
+        stretch=_unrounded,
     )
 
 

@@ -39,7 +39,8 @@ class Form:
     mean: float | tuple[float, ...] = 0.0
     stride: int = 32
     names: tuple[str, ...] = ()
-    stretched: bool = False  # whether it was trained on images stretched to its input, and not padded
+    # How its maker stretches an image to a fixed input; None where images keep their shape and are padded.
+    stretch: Callable[[np.ndarray, Size], np.ndarray] | None = None
     least_cells: int = 0  # a network that picks its best cells fails on an image that has fewer
 
     def input_for(self, size: Size) -> Size:

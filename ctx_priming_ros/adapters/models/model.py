@@ -95,11 +95,11 @@ class Model:
             blob *= np.float32(self._form.scale).reshape(-1, 1, 1)
         return blob
 
-    def _shown_size(self, size: Size) -> Size:
-        if self.canvas and self._form.stretched:
-            return self.canvas
-        scale = min(1, *np.divide(self.canvas or size, size))
-        return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+    def _resized(self, frame: Frame) -> np.ndarray:
+        if self.canvas and self._form.stretch and frame.size != self.canvas:
+            return self._form.stretch(frame.bgr(frame.size), self.canvas)
+        scale = min(1, *np.divide(self.canvas or frame.size, frame.size))
+        return frame.bgr((max(1, round(frame.size[0] * scale)), max(1, round(frame.size[1] * scale))))
 
     def __call__(self, image: np.ndarray | Frame) -> Detections:
         return self._detect(Frame.of(image), self.min_score)
@@ -109,8 +109,8 @@ class Model:
         return self._detect(Frame.of(image), least_score if self._gives_hints else self.min_score)
 
     def _detect(self, frame: Frame, least_score: float) -> Detections:
-        size = self._shown_size(frame.size)
-        shown = padded(frame.bgr(size), self.canvas or self._form.input_for(size))
+        size = size_of(image := self._resized(frame))
+        shown = padded(image, self.canvas or self._form.input_for(size))
         try:
             found = self._read(self._run(self._blob(shown)), size_of(shown), least_score)
         except PrimingError as error:

@@ -78,10 +78,17 @@ class Trial:
         slopes = self.slopes(boxes, stride)
         if are_shares(boxes):
             raise MisfitError(family, "its boxes are not in pixels")
-        if not ((slopes[:2] > 0.25) & (slopes[:2] < 2) & (np.abs(slopes[2:]) < slopes[:2] / 2)).all():
+        if self.by_ultralytics:  # its word counts unless the boxes are plainly corners
+            fits = not (np.abs(slopes - 1) < 0.25).all()
+        else:
+            fits = ((slopes[:2] > 0.25) & (slopes[:2] < 2) & (np.abs(slopes[2:]) < slopes[:2] / 2)).all()
+        if not fits:
             raise MisfitError(family, "its boxes are not a centre and a size for each cell")
 
-    def prove_background(self, family: str, scores: np.ndarray) -> None:
-        """Most cells hold nothing. Where they seem to, an angle or objectness was taken for a class."""
-        if not self.by_ultralytics and np.median(scores) > 0.25:
-            raise MisfitError(family, "it would find an object in most cells, so it is of another family")
+    def prove_classes(self, family: str, chances: np.ndarray) -> None:
+        """A "class" that alone is found in most cells is objectness if it is first, and an angle if last."""
+        if self.by_ultralytics or chances.shape[1] < 2:
+            return
+        usual = np.median(chances, 0)
+        if any(usual[end] > max(0.05, 20 * np.delete(usual, end).max()) for end in (0, -1)):
+            raise MisfitError(family, "one class fills most cells, so it is of another family")

@@ -135,6 +135,7 @@ def recognised(trial: Trial) -> Form | None:
     prove_resolution(table[:, :4], scores)
     prove_scores(name, scores)
     trial.prove_grid(name, table[:, :4], strides[0])
-    trial.prove_background(name, scores.max(1) if name == V8 else scores[:, 0] * scores[:, 1:].max(1))
+    if name == V8:
+        trial.prove_classes(name, scores)
     count = table.shape[1] - first_class - head.extras
     return Form(name, read, count, overlap, stride=max(stride, strides[-1]), names=names)

@@ -45,6 +45,5 @@ def recognised(trial: Trial) -> Form | None:
         raise MisfitError(NAME, "its boxes are neither pixels nor offsets from their cells")
     if objectness.min() == 1 or np.median(best) < LEAST_BEST_CLASS:  # YOLOv6 fills that column with 1
         raise MisfitError(NAME, "it has no objectness, so it is of another family")
-    trial.prove_background(NAME, objectness * best)
     read = partial(_read, None if in_pixels else strides)
     return Form(NAME, read, table.shape[1] - 5, overlap=0.45, rgb=False, scale=1.0, stride=strides[-1])
