@@ -11,8 +11,8 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 from torch.nn import functional
-from tqdm import tqdm
 
+from ctx_priming_ros.core.progress import progress_bar
 from ctx_priming_ros.learning.plan import Plan
 from ctx_priming_ros.learning.scenes import Scene, keep_cues
 from ctx_priming_ros.learning.thorough.teacher import DEVIATION, MEAN, PATCH, WIDTH, pretrained
@@ -70,6 +70,6 @@ def prepare(plan: Plan, scenes: Sequence[Scene], spool: IO[bytes], progress: boo
     network = Network(exported(), min(plan.network.side, LONGEST_SIDE), (), WIDTH)
     plan = plan.on(network)
     primer = Primer(RuleSet(plan.grid, {}, {}, network=network), "onnxruntime", torch.get_num_threads())
-    for scene in tqdm(scenes, "DINOv2", leave=False, disable=not progress):
+    for scene in progress_bar(scenes, "DINOv2", shown=progress):
         keep_cues(scene, primer.cues(scene.frame()), plan.needs, spool)
     return plan

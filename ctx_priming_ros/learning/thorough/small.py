@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from tqdm import tqdm
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.core.progress import progress_bar
 from ctx_priming_ros.io.thinning import Thinner
 from ctx_priming_ros.learning.folds import FOLDS, make_folds
 from ctx_priming_ros.learning.plan import Plan
@@ -52,7 +52,7 @@ def _features(
     if not extra:
         return [nothing] * len(images), []
     teacher, taught = Teacher(), spread(len(images), MOST_TAUGHT)
-    shown = tqdm([*(images[i] for i in taught), *extra], "DINOv2", leave=False, disable=not progress)
+    shown = progress_bar([*(images[i] for i in taught), *extra], "DINOv2", shown=progress)
     grids = [teacher.describe(image, TEACHER_SIDE) for image in shown]
     step = 1 + len(grids) // 16
     grids = condensed(grids, np.concatenate([g.reshape(-1, g.shape[2])[::step] for g in grids]), FEATURES)
@@ -96,9 +96,7 @@ def prepare(
     nothing = np.zeros_like(features[0])
     empty = [lessons.labelled(blank, from_jpeg(blank.photo), nothing, labels) for blank in blanks[1::4]]
 
-    with tqdm(
-        desc="Tuning the network", total=steps + steps // 2 * 2, leave=False, disable=not progress
-    ) as bar:
+    with progress_bar(None, "Tuning the network", steps + steps // 2 * 2, progress) as bar:
         for half in (0, 1, None):
             some = [lesson for lesson, at in zip(taught, halves[chosen], strict=True) if at != half]
             some += lessons.guessed(some, extra, extra_features) + empty

@@ -1,5 +1,6 @@
 """DINOv2, whose patch features teach the small network."""
 
+import sys
 from collections.abc import Sequence
 
 import cv2
@@ -29,8 +30,10 @@ def as_tensor(image: np.ndarray, side: int, multiple: int) -> torch.Tensor:
 
 
 def pretrained() -> torch.nn.Module:
-    from transformers import AutoModel  # slow to import, and not always needed
+    from transformers import AutoModel, logging  # slow to import, and not always needed
 
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
     try:
         model: torch.nn.Module = AutoModel.from_pretrained(MODEL)
     except OSError as error:
