@@ -1,6 +1,7 @@
 """`train --thorough`. The tests that train need the `thorough` extra, and DINOv2 from huggingface.co."""
 
 import importlib.util
+import re
 import subprocess
 import sys
 
@@ -121,3 +122,11 @@ def test_the_quick_trainer_gives_the_cost_and_suggests_more_only_when_it_is_weak
     said = capsys.readouterr().out
     assert "A 320x240 frame costs" in said
     assert (train.SUGGESTION in said) != visible
+
+
+def test_the_verdict_says_from_what_detector_time_the_prior_pays(toy_data, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(train, "_frame_cost", lambda trained: 490)
+    assert run("train", toy_data, "--target", "valve", "--out", tmp_path / "r.yaml") == 0
+    pattern = r"Worth using ahead of a detector that takes over (\d+) ms.* in (\d+)% of the image"
+    time, area = map(int, re.search(pattern, capsys.readouterr().out).groups())
+    assert time * (1 - area / 100) == pytest.approx(490, rel=0.01)

@@ -20,6 +20,7 @@ from ctx_priming_ros.primer import Primer
 from ctx_priming_ros.prior.rule_set import CUES, prior_name
 
 WEAK_AUC = 0.97
+WORTH_USING = "Worth using"
 SUGGESTION = (
     "--thorough may do much better: it tunes the network for this target and tries DINOv2, in some minutes."
 )
@@ -40,8 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--model",
-        type=Path,
-        metavar="FILE.onnx",
+        metavar="FILE|MODULE:NAME",
         help="learn from what this detector finds in videos or bags, with no labels; --target then takes "
         "a comma-separated list, and is every class that it finds by default",
     )
@@ -100,8 +100,8 @@ def _from_labels(arguments: argparse.Namespace) -> Trained:
     return train(dataset, plan, options.seed, progress=True)
 
 
-def _frame_cost(trained: Trained) -> str:
-    """Measured on a frame of the photos' size."""
+def _frame_cost(trained: Trained) -> float:
+    """Milliseconds of processor time, on a frame of the photos' size."""
     (width, height), primer, times = trained.scenes[0].size, Primer(trained.rules), []
     image = np.zeros((height, width, 3), np.uint8)
     maps = dict.fromkeys(trained.rules.external, np.zeros((1, 1), np.uint8))
@@ -109,10 +109,19 @@ def _frame_cost(trained: Trained) -> str:
         start = time.process_time()
         primer.prime_all(image, maps)
         times.append(time.process_time() - start)
-    return f"A {width}x{height} frame costs {statistics.median(times) * 1e3:.0f} ms of processor time here"
+    return statistics.median(times) * 1e3
+
+
+def _with_price(verdict: str, cost: float, area: float) -> str:
+    """The prior pays where the time that it saves on the rest of the image exceeds its own."""
+    if not verdict.startswith(WORTH_USING):
+        return verdict
+    condition = f" ahead of a detector that takes over {cost / (1 - area):.0f} ms for a whole frame"
+    return WORTH_USING + condition + verdict.removeprefix(WORTH_USING)
 
 
 def _summarise(trained: Trained, out: Path, quick: bool) -> None:
+    cost, (width, height) = _frame_cost(trained), trained.scenes[0].size
     for name, target in trained.rules.targets.items():
         priors = [scene.maps[prior_name(name)] for scene in trained.scenes]
         positions = figures.held_out_positions(trained.scenes, target.label)
@@ -126,7 +135,7 @@ def _summarise(trained: Trained, out: Path, quick: bool) -> None:
             f"  Cross-validated AUC {result['rules']['auc']:.3f} "
             f"(a fixed mask: {result['mean_position']['auc']:.3f})"
         )
-        print(f"  {result['verdict']}")
+        print(f"  {_with_price(result['verdict'], cost, result['regions']['area'])}")
         if (
             result["rules"]["auc"] < WEAK_AUC
             and quick
@@ -134,7 +143,7 @@ def _summarise(trained: Trained, out: Path, quick: bool) -> None:
             and trained.rules.network
         ):
             print(f"  {SUGGESTION}")
-    print(_frame_cost(trained))
+    print(f"A {width}x{height} frame costs {cost:.0f} ms of processor time here")
     network = trained.rules.network
     beside = f" and {rules_file.network_file_name(network.sha256)}; keep them together" if network else ""
     print(f"Wrote {out}{beside}")
