@@ -2,7 +2,7 @@
 
 import argparse
 
-from ctx_priming_ros.adapters.models import load_model
+from ctx_priming_ros.adapters.models import open_detector
 from ctx_priming_ros.bringup.options import split_names
 from ctx_priming_ros.cli import shared
 from ctx_priming_ros.core.errors import DataError, PrimingError
@@ -19,8 +19,8 @@ def from_model(arguments: argparse.Namespace) -> Trained:
     if given := [name for name in NEED_LABELS if getattr(arguments, name, None)]:
         raise PrimingError(f"--{given[0]} does not go with --model")
     wanted = [name for names in arguments.target for name in split_names(names)]
-    model = load_model(arguments.model, classes=wanted or None, threads=0)
-    focuser = Focuser(seed=arguments.seed)
+    model = open_detector(arguments.model, classes=wanted, threads=0, min_score=arguments.min_score)
+    focuser = Focuser(seed=arguments.seed, min_score=arguments.min_score)
     focuser.album.capacity = max(arguments.max_frames, 2 * FOLDS)
     for shot in shared.each_frame(arguments.data, arguments.topic, arguments.out.parent, role="none"):
         focuser.detect(model, shot.frame, shot.time)
@@ -39,7 +39,7 @@ def from_model(arguments: argparse.Namespace) -> Trained:
             if not name.isdigit() and not any(same_class(name, label) for label in labels)
         ]:
             raise DataError(
-                f"{model.path.name} finds {missing[0]!r} in too few frames; training needs {FOLDS}"
+                f"{arguments.model} finds {missing[0]!r} in too few frames; training needs {FOLDS}"
             )
     name = ", ".join(path.name for path in arguments.data)
     return lessons.train_on(pages, labels, None, arguments.seed, name, progress=True)

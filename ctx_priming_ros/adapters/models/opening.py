@@ -28,7 +28,7 @@ Choice = Callable[[Detections], Detections]
 
 
 @contextmanager
-def _blaming(title: str) -> Iterator[None]:
+def blaming(title: str) -> Iterator[None]:
     """Whatever a user's code raises becomes one line, with the place that raised it."""
     try:
         yield
@@ -49,7 +49,7 @@ class Wrapped:
         self.canvas = canvas_of(detector)
 
     def __call__(self, image: np.ndarray) -> Detections:
-        with _blaming(self._title):
+        with blaming(self._title):
             return self._choose(Detections.of(ask(self._detector, image, self._least_score)))
 
     def __repr__(self) -> str:
@@ -79,18 +79,24 @@ def _module(place: str) -> ModuleType:
     return module
 
 
-def _imported(text: str, names: Names, classes: Classes) -> tuple[Callable[..., Any], Choice]:
+def import_callable(text: str) -> Callable[..., Any]:
+    """What MODULE:NAME or FILE.py:NAME names; for a class, an object of it. Call it inside `blaming`."""
     place, _, name = text.rpartition(":")
-    if names:
-        raise PrimingError("`names` is for a model's file; a callable names its own classes")
-    if not name:
+    if not place or not name:
         raise PrimingError("expected MODULE:NAME or FILE.py:NAME")
     found: Any = _module(place)
     for part in name.split("."):
         found = getattr(found, part)
-    detector, wanted = found() if isinstance(found, type) else found, listed(classes)
-    if not callable(detector):
-        raise PrimingError(f"it is a {type(detector).__name__}, which cannot be called")
+    found = found() if isinstance(found, type) else found
+    if not callable(found):
+        raise PrimingError(f"it is a {type(found).__name__}, which cannot be called")
+    return found
+
+
+def _imported(text: str, names: Names, classes: Classes) -> tuple[Callable[..., Any], Choice]:
+    if names:
+        raise PrimingError("`names` is for a model's file; a callable names its own classes")
+    detector, wanted = import_callable(text), listed(classes)
     if transformers.lacks_words(detector):
         if not wanted:
             raise PrimingError("a zero-shot pipeline needs `classes`, the words for what to find")
@@ -139,11 +145,11 @@ def open_detector(
     """
     title, least_score = str(text), hint_level(min_score)
     if is_callable_name(text):
-        with _blaming(title):
+        with blaming(title):
             detector, choose = _imported(title, names, classes)
             return Wrapped(title, detector, least_score, choose)
     if Path(text).suffix.lower() in ULTRALYTICS_FILES:
-        with _blaming(title):
+        with blaming(title):
             detector, choose = _ultralytics(Path(text).expanduser(), names, classes, threads)
             return Wrapped(title, detector, least_score, choose)
     return load_model(text, names, classes, threads, least_score, backend)
