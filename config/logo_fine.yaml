@@ -1,7 +1,7 @@
 /**:
   ros__parameters:
     rule_set:
-      format: 2
+      format: 3
       grid: 120
       network:
         sha256: "62557e175431217a06a7aa05dd571fc7112515494ae710d2b18a9cc28209a52a"
@@ -21,7 +21,8 @@
           outline: 0.6333333333333333
           margin: 0.6666666666666666
           growth: 0.0
-          split: 0.15
+          split: 0.05
+          follow: 0.11
           objects: 311
           fusion_weight: 2.0
           fusion_neutral: 0.3163373282121572

@@ -1,7 +1,7 @@
 /**:
   ros__parameters:
     rule_set:
-      format: 2
+      format: 3
       grid: 80
       network:
         sha256: "62557e175431217a06a7aa05dd571fc7112515494ae710d2b18a9cc28209a52a"

@@ -1,7 +1,7 @@
 /**:
   ros__parameters:
     rule_set:
-      format: 2
+      format: 3
       grid: 80
       target_names: ["logo"]
       targets:

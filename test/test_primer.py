@@ -126,3 +126,28 @@ def test_logo_fine_sees_a_1080p_frame_as_logo_sees_a_720p_one(scene):
     prior = Primer.load("logo_fine").prime(wide)
     assert prior.map.shape == (68, 120)
     assert kept(signs, prior.regions()).all()
+
+
+def peaks(*heights):
+    """A prior with a blob of each height, side by side."""
+    prior = np.full((45, 80), 0.05, np.float32)
+    for index, height in enumerate(heights):
+        prior[5:8, 10 * index + 3 : 10 * index + 8] = height
+    return prior
+
+
+def test_the_threshold_falls_only_where_little_of_a_picture_reaches_it(primer):
+    regions = primer.rules.targets["logo"].calibration.regions
+    weak = peaks(0.9, 0.2, 0.08)
+    assert len(regions(weak, (800, 450), 0.95, 1)) == 2
+    assert len(regions(weak, (800, 450), 0.8, 1)) == len(regions(weak, (800, 450), 0.95, 0.012)) == 1
+    weak[30:38] = 0.9
+    assert len(regions(weak, (800, 450), 0.95, 1)) == 2, "the two strong blobs"
+    assert not len(regions(np.full((45, 80), 0.3, np.float32), (800, 450), 0.95, 1))
+
+
+def test_rules_of_format_2_keep_their_one_threshold(tmp_path):
+    lines = (SHIPPED / "logo.yaml").read_text().replace("format: 3", "format: 2").splitlines(keepends=True)
+    (tmp_path / "stored.yaml").write_text("".join(line for line in lines if "follow:" not in line))
+    calibration = Primer.load(tmp_path / "stored.yaml").rules.targets["logo"].calibration
+    assert len(calibration.regions(peaks(0.9, 0.2), (800, 450), 0.95, 1)) == 1

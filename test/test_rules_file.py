@@ -59,7 +59,7 @@ def test_numbers_may_be_typed_freely(tmp_path):
     [
         (TEXT, "", "no rules here"),
         ("/**:", "prior:", r"expected the keys /\*\*"),
-        ("format: 2", "format: 3", "later release"),
+        ("format: 3", "format: 4", "later release"),
         ("grid: 80", "grid: 80000", r"rule_set\.grid"),
         ("grid: 80", "grid: 80\n      gird: 4", "gird: not a key"),
         ("grid: 80", "grid: [80", "line"),

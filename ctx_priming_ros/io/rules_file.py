@@ -72,7 +72,7 @@ def _check_limits(data: bytes, path: Path) -> None:
         elif isinstance(event, yaml.AliasEvent):
             problem = "ROS 2 does not read YAML aliases"
         if problem:
-            raise RulesError(f"{path}, line {event.start_mark.line + 1}: {problem}")  # type: ignore[union-attr]
+            raise RulesError(f"{path}, line {event.start_mark.line + 1}: {problem}")
 
 
 def _parse(data: bytes, path: Path) -> dict[str, dict[str, Any]]:

@@ -16,7 +16,7 @@ from ctx_priming_ros.prior.rings import Rings
 from ctx_priming_ros.prior.rule import Rule
 from ctx_priming_ros.prior.rule_set import NAME, POSITION_GRID, Provenance, RuleSet, Target
 
-VERSION = 2  # format 1 lacks its optional keys, and is otherwise the same
+VERSION = 3  # formats 1 and 2 lack some optional keys, and are otherwise the same
 ROOT = "rule_set"  # every key is under this, apart from the nodes' own parameters
 MAX_NAMES = 64  # targets, likelihoods, or one rule's sources
 MAX_WEIGHTS = 8192  # in one rule
@@ -45,6 +45,7 @@ def _encode_target(target: Target) -> dict[str, Any]:
         "margin": calibration.margin,
         "growth": calibration.growth,
         **({"split": calibration.split} if calibration.split else {}),
+        **({"follow": calibration.follow} if calibration.follow else {}),
         "objects": calibration.objects,
         "fusion_weight": target.fusion.weight,
         "fusion_neutral": target.fusion.neutral,
@@ -190,6 +191,7 @@ def _decode_target(keys: _Keys, at: str) -> Target:
             keys.integer(f"{at}.objects", 0, 10**9),
             keys.number(f"{at}.growth", 0, 4) if f"{at}.growth" in keys.values else 0.0,
             keys.number(f"{at}.split", 0, 1) if f"{at}.split" in keys.values else 0.0,
+            keys.number(f"{at}.follow", 0, 1) if f"{at}.follow" in keys.values else 0.0,
         ),
         Fusion(keys.number(f"{at}.fusion_weight", 0, 100), keys.number(f"{at}.fusion_neutral", -100, 100)),
         _decode_map(keys, f"{at}.mean_position", 0),
