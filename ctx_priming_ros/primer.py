@@ -8,10 +8,10 @@ import numpy as np
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import from_bytes, to_bytes
+from ctx_priming_ros.core.runtime import BACKENDS
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.encodings import as_likelihood
 from ctx_priming_ros.prior.cues import Cues
-from ctx_priming_ros.prior.network import BACKENDS
 from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.rule_set import RuleSet
 

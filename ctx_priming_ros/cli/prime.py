@@ -7,9 +7,9 @@ from pathlib import Path
 from ctx_priming_ros import Primer
 from ctx_priming_ros.cli import shared
 from ctx_priming_ros.core.grid import to_bytes
+from ctx_priming_ros.core.runtime import BACKENDS
 from ctx_priming_ros.io import drawing, files
 from ctx_priming_ros.io.inputs import MapFinder
-from ctx_priming_ros.prior.network import BACKENDS
 from ctx_priming_ros.prior.regions import DEFAULT_RECALL
 
 KINDS = ("prior.png", "regions.json", "overlay.png")

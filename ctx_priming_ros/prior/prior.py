@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ctx_priming_ros.adapters.results import ask
+from ctx_priming_ros.adapters.results import ask, canvas_of
 from ctx_priming_ros.core.boxes import as_detections
 from ctx_priming_ros.core.errors import FrameError, PrimingError
 from ctx_priming_ros.core.frame import Frame
@@ -102,7 +102,7 @@ class Prior:
         if (size := Frame.of(image).size) != self.size:
             raise FrameError(f"the prior is of a {self.size} image, not of this {size} one")
         regions = self.regions(recall, budget)
-        canvas = getattr(detector, "canvas", None) if canvas is None else canvas
+        canvas = canvas_of(detector) if canvas is None else canvas
         if len(regions):
             layout = self.layout(regions, canvas, thickness)
         else:
