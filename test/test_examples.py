@@ -9,6 +9,7 @@ import re
 import textwrap
 from pathlib import Path
 
+import boards
 import onnx_detectors
 import pytest
 
@@ -31,7 +32,7 @@ def examples(page):
 
 def write_model(name):
     if "rec" in name:
-        return onnx_detectors.text_reader(name)
+        return boards.recogniser(name)
     if re.search("det|text|ocr", name, re.IGNORECASE):
         return onnx_detectors.text_detector(name)
     return onnx_detectors.detector(name, size=None, names=("person", "car", "bicycle"))
