@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 NAME = "ctx_priming_ros"
 NODES = ("likelihood", "prior", "overlay", "focus", "rescore", "context", "source")
-COMMANDS = ("benchmark", "prime", "train", "evaluate", "export")
+COMMANDS = ("benchmark", "inventory", "prime", "train", "evaluate", "export")
 # For 3.15, onnxruntime has no build, and the bag libraries' lz4 needs a compiler.
 BEFORE_3_15 = "python_version < '3.15'"
 ONNXRUNTIME, BAG_LIBRARIES = f"onnxruntime; {BEFORE_3_15}", ["rosbags>=0.11", "mcap>=1.2"]

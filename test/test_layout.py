@@ -18,12 +18,11 @@ LAYERS = (
     "geometry",
     "motion",
     "tracking",
-    "tiling",
     "search",
+    "tiling",
     "recall",
     "prior",
     "settings",
-    "focus",
     "io",
     "primer",
     "guide",
@@ -76,5 +75,5 @@ def allowed(part, name):
 @pytest.mark.parametrize("part", [*LAYERS, None])
 def test_imports_point_one_way(part):
     paths = [path for path in MODULES if part_of(".".join(path.with_suffix("").parts)) == part]
-    assert part or not paths, "every module is in one of LAYERS"
+    assert bool(paths) == bool(part), "every module is in one of LAYERS, and every layer has a module"
     assert [(str(path), name) for path in paths for name in imported(path) if not allowed(part, name)] == []

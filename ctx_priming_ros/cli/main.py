@@ -7,16 +7,20 @@ import sys
 import tempfile
 from collections.abc import Sequence
 
+import cv2
+
 from ctx_priming_ros.core import libraries
 from ctx_priming_ros.core.errors import PrimingError
 
 COMMANDS = {
     "benchmark": "Measure what focusing does for your detector on your video or bag, and write a report.",
+    "inventory": "Read each sign in a video, folder or bag once, and write a page and a CSV file.",
     "prime": "Write priors, overlays and regions for photos, folders, videos or bags.",
     "train": "Learn rules for one or more targets from labels, or from a detector's results.",
     "evaluate": "Measure rules on labelled data, and write a report.",
     "export": "Write the frames of a bag or video that are worth labelling.",
 }
+NO_MEMORY = ("Insufficient memory", "bad_alloc")  # in OpenCV's errors
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -39,6 +43,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         where = f", for temporary files in {tempfile.gettempdir()}; TMPDIR moves them" if unnamed else ""
         print(f"error: {error}{where}", file=sys.stderr)
         return 1
+    except (MemoryError, cv2.error) as error:
+        if isinstance(error, cv2.error) and not any(sign in str(error) for sign in NO_MEMORY):
+            raise
+        print("error: out of memory; free some, raise the limit, or use smaller frames", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
@@ -47,6 +56,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def benchmark() -> int:
     return main(["benchmark", *sys.argv[1:]])
+
+
+def inventory() -> int:
+    return main(["inventory", *sys.argv[1:]])
 
 
 def prime() -> int:

@@ -28,6 +28,11 @@ HEIGHTS = {
 }
 
 
+def plausible(label: object, height: float) -> bool:
+    least, most = HEIGHTS.get(name_for(str(label)), (0, math.inf))
+    return least <= height <= most
+
+
 @dataclass
 class _Object:
     lines: Sightlines = field(default_factory=Sightlines)
@@ -58,8 +63,7 @@ class Locator:
         results = zip(*triangulate([thing.lines for thing in objects]), strict=True)
         for thing, label, result in zip(objects, tracks.classes[fresh].tolist(), results, strict=True):
             position, covariance, height = result
-            least, most = HEIGHTS.get(name_for(str(label)), (0, math.inf))
-            blank = 0 if least <= height <= most else np.nan
+            blank = 0 if plausible(label, height) else np.nan
             thing.position, thing.covariance = position + blank, covariance + blank
 
     def locate(

@@ -20,6 +20,7 @@ LEAST_VIEWS = 3  # any two rays of a level drive meet, even if the thing moves
 INDEPENDENT_VIEWS = 4  # errors persist from frame to frame, so more views than this add no certainty
 LEAST_TURN = 0.01  # radians between two views that are kept
 LEAST_STEP = 0.02  # metres between them
+ONE_PASS = 10.0  # metres of travel
 OUTLIER = 2.5  # standard deviations
 LEAST_INLIERS = 0.8  # of the views. With fewer, the thing moves.
 WEAKEST = 0.1  # standard deviation as a share of the range, above which a position is unknown
@@ -63,6 +64,12 @@ class Sightlines:
         if len(self.views) >= 2 and not _differ(self.views[-2], self.views[-1]):
             self.views.pop()
         self.views.append(view.copy())
+
+    def inherit(self, earlier: "Sightlines") -> None:
+        """Put before these views those of an earlier track of the same object, if it was on this pass."""
+        start = self.views[0][TRAVELLED] if self.views else np.inf
+        views = [view for view in earlier.views if 0 < start - view[TRAVELLED] < ONE_PASS]
+        self.views = deque([*views, *self.views], VIEWS)
 
 
 def _differ(first: np.ndarray, second: np.ndarray) -> bool:

@@ -24,12 +24,12 @@ def refine(prior: np.ndarray) -> np.ndarray:
     return cv2.resize(prior, None, fx=STEPS_PER_CELL, fy=STEPS_PER_CELL)
 
 
-def _components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
     return labels, np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
 
 
-def _painted(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def painted(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     mask = np.zeros(shape, bool)
     for x0, y0, x1, y1 in boxes.tolist():
         mask[y0:y1, x0:x1] = True
@@ -39,7 +39,7 @@ def _painted(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 def _merged(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Replace boxes that touch by the box round them, until none do."""
     while len(boxes) > 1:
-        mask = _painted(boxes, shape).view(np.uint8)
+        mask = painted(boxes, shape).view(np.uint8)
         outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         if len(outlines) == len(boxes):
             break
@@ -98,14 +98,14 @@ class Calibration:
         if threshold < self.outline:
             near = cv2.dilate(blobs.view(np.uint8), np.ones((2 * STEPS_PER_CELL + 1,) * 2, np.uint8))
             seeds = blobs = blobs | (seeds & (near == 0))
-        labels, boxes = _components(blobs)
+        labels, boxes = components(blobs)
         boxes = boxes[np.unique(labels[seeds])]
         shorter = (boxes[:, 2:] - boxes[:, :2]).min(1, keepdims=True)
         steps = np.round(self.margin * STEPS_PER_CELL + self.growth * shorter).astype(int)
         padded = (boxes + steps * [-1, -1, 1, 1]).clip(0, size_of(refined) * 2)
         boxes = _merged(padded, refined.shape)
         if self.split and len(boxes) < len(padded):
-            wanted = _painted(padded, refined.shape)
+            wanted = painted(padded, refined.shape)
             boxes = np.array(
                 [part for box in boxes.tolist() for part in split(box, wanted, firm, self.split)]
             )

@@ -19,15 +19,17 @@ def _best_cut(wanted: np.ndarray, firm: np.ndarray) -> tuple[int, int]:
     return int(areas.min()), int(areas.argmin()) + 1
 
 
-def split(box: list[int], wanted: np.ndarray, firm: np.ndarray, saving: float) -> list[list[int]]:
+def split(
+    box: list[int], wanted: np.ndarray, firm: np.ndarray, saving: float, least: int = LEAST_AREA
+) -> list[list[int]]:
     """Boxes inside this xyxy one that never overlap, hold all that is `wanted`, and cut nothing `firm`.
 
-    Each cut saves at least the share `saving` of the box that it divides.
+    Each cut saves at least the share `saving` of the box that it divides, and `least` pixels.
     """
     x, y, width, height = cv2.boundingRect(wanted[box[1] : box[3], box[0] : box[2]].view(np.uint8))
     x0, y0, x1, y1 = box = [box[0] + x, box[1] + y, box[0] + x + width, box[1] + y + height]
     mine, rigid = wanted[y0:y1, x0:x1], firm[y0:y1, x0:x1]
-    most = mine.size - max(saving * mine.size, LEAST_AREA)
+    most = mine.size - max(saving * mine.size, least)
     if min(width, height) < 2 or np.count_nonzero(mine) > most:
         return [box]
     (by_rows, row), (by_columns, column) = _best_cut(mine, rigid), _best_cut(mine.T, rigid.T)
@@ -37,4 +39,4 @@ def split(box: list[int], wanted: np.ndarray, firm: np.ndarray, saving: float) -
         halves = [x0, y0, x1, y0 + row], [x0, y0 + row, x1, y1]
     else:
         halves = [x0, y0, x0 + column, y1], [x0 + column, y0, x1, y1]
-    return [part for half in halves for part in split(half, wanted, firm, saving)]
+    return [part for half in halves for part in split(half, wanted, firm, saving, least)]

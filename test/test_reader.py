@@ -1,0 +1,50 @@
+"""PP-OCR's recognisers, by a small file of their form."""
+
+import numpy as np
+import onnx_detectors
+import pytest
+from boards import recogniser
+
+from ctx_priming_ros import PrimingError, load_reader
+
+STRIPES = {"B": (255, 0, 0), "G": (0, 255, 0), "R": (0, 0, 255), " ": (255, 255, 255), "-": (0, 0, 0)}
+
+
+def stripes(code):
+    return np.array([[STRIPES[letter] for letter in code]], np.uint8).repeat(24, 0).repeat(8, 1)
+
+
+@pytest.mark.parametrize("backend", ["auto", "opencv"])
+def test_repeats_collapse_and_blanks_go(tmp_path, backend):
+    reader = load_reader(recogniser(tmp_path / "rec.onnx"), backend=backend)
+    text, score = reader(stripes("-RR-RG B -"))
+    assert text == "RRG B" and 0.9 < score <= 1
+    assert reader(stripes("--")) == ("", 0)
+
+
+def test_a_fixed_width_is_padded(tmp_path):
+    assert load_reader(recogniser(tmp_path / "rec.onnx", width=320))(stripes("BG-"))[0] == "BG"
+
+
+@pytest.mark.parametrize(
+    "data", ["é\n中\nx\n".encode(), "é\r\n中\r\nx".encode("utf-8-sig"), "é\n中\nx\n \n".encode()]
+)
+def test_a_dictionary_file_names_the_characters(tmp_path, data):
+    (tmp_path / "dict.txt").write_bytes(data)
+    reader = load_reader(recogniser(tmp_path / "rec.onnx", characters=None), tmp_path / "dict.txt")
+    assert reader(stripes("BG R"))[0] == "é中 x"
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: path, "no such file"),
+        (lambda path: recogniser(path, characters=None), "dictionary"),
+        (lambda path: recogniser(path, characters="a\nb\n"), "does not fit"),
+        (lambda path: recogniser(path, softmax=False), "recogniser"),
+        (onnx_detectors.text_detector, "recogniser"),
+    ],
+)
+def test_what_is_no_recogniser_is_refused(tmp_path, make, cause):
+    with pytest.raises(PrimingError, match=f"model.onnx: .*{cause}"):
+        load_reader(make(tmp_path / "model.onnx"))
