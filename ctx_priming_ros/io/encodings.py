@@ -204,8 +204,8 @@ def _peek(message: Any) -> tuple[Size, bool]:
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         if VIDEO_CODEC.search(message.format.lower()) or bytes(message.data[:4]) == b"\0\0\0\1":
             raise FrameError(
-                f"format {message.format!r} is a video stream, such as H.264, not single pictures; use the "
-                "camera's raw or JPEG topic, or decode it to one with the codec's image_transport plugin"
+                f"format {message.format!r} is a video stream, not a single picture; "
+                "use an H.264 or H.265 topic that names its codec, or the camera's raw or JPEG topic"
             ) from error
         raise FrameError(f"data of format {message.format!r} is no JPEG or PNG within the limits") from error
     return check_size(*full), is_jpeg
