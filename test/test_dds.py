@@ -42,3 +42,14 @@ def test_nodes_receive_over_udp_only_where_the_kernel_can_buffer_a_frame(
     monkeypatch.setattr(dds, "RMEM_MAX", tmp_path / "rmem_max")
     dds.RMEM_MAX.write_text(f"{limit}\n")
     assert list(dds.dds_environment("likelihood", {}).values()) == [str(profile)]
+
+
+def test_advice_names_the_middleware_in_use():
+    assert "rmw_zenohd" in dds.discovery_advice("rmw_zenoh_cpp")
+    assert "rmw_zenohd" in dds.lost_frames_advice("rmw_zenoh_cpp")
+    assert "Fast DDS" not in dds.lost_frames_advice("rmw_zenoh_cpp") + dds.lost_frames_advice(
+        "rmw_cyclonedds_cpp"
+    )
+    assert "Fast DDS" in dds.lost_frames_advice("rmw_fastrtps_cpp") and not dds.discovery_advice(
+        "rmw_fastrtps_cpp"
+    )

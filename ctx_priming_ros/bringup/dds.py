@@ -46,3 +46,20 @@ def dds_environment(executable: str, environment: Mapping[str, str] = os.environ
     roomy = RMEM_MAX.exists() and int(RMEM_MAX.read_text()) >= NODE_SOCKET_BYTES
     profile = NODE_PROFILE if executable != "source" and roomy else CAMERA_PROFILE
     return {profile_variable(environment): str(profile)}
+
+
+def discovery_advice(middleware: str) -> str:
+    """What to add where a topic is silent under this RMW implementation."""
+    if not middleware.startswith("rmw_zenoh"):
+        return ""
+    return ". With Zenoh, nodes meet only through a router: ros2 run rmw_zenoh_cpp rmw_zenohd"
+
+
+def lost_frames_advice(middleware: str) -> str:
+    """The same, for a best-effort camera."""
+    if not middleware.startswith("rmw_fastrtps"):
+        return f". It is best effort, which may lose large frames{discovery_advice(middleware)}"
+    return (
+        ". It is best effort, and Fast DDS loses large frames: make it reliable, "
+        f"or start it with {profile_variable()}={CAMERA_PROFILE}"
+    )
