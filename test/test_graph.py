@@ -172,6 +172,15 @@ def test_a_namespace_that_a_parent_has_pushed_counts_once(pushed, namespace, exp
         {"recall": "95", "rules": "live"},
         {"save": __file__, "rules": "live"},
         {"detector": "rescore", "rules": "live"},
+        {"detector": "rescore", "cameras": "/a/image"},
+        {"cameras": "/my camera/image"},
+        {"weights": "1,2,3", "cameras": "/a/image,/b/image"},
+        {"weights": "1,0", "cameras": "/a/image,/b/image"},
+        {"weights": "1,nan", "cameras": "/a/image,/b/image"},
+        {"min_score": "50", "rules": "live"},
+        {"max_rate": "fast"},
+        {"overlay": "maybe"},
+        {"model": "no_such_module:detect"},
     ],
     ids=lambda arguments: " ".join(arguments),
 )
@@ -216,6 +225,41 @@ def test_what_reaches_no_node_is_named(file_of, monkeypatch):
     assert len(said) == 2 and "recall:=0.9 has no effect" in said[0] and "write /**/prior" in said[1]
 
 
+def test_any_parameter_is_an_argument_and_a_near_miss_is_named(monkeypatch):
+    said = []
+    monkeypatch.setattr(graph.log, "warning", said.append)
+    nodes = parameters(max_rate="2", opacity="1", modle="x.onnx", world="depot", ros_namespace="/a")
+    assert [nodes[node]["max_rate"] for node in CHAIN] == [2.0] * 3 and nodes["overlay"]["opacity"] == 1
+    assert said == ["modle is not an argument of ctx_priming_ros; did you mean model?"]
+
+
+@pytest.mark.parametrize("rules", ["", "logo"])
+def test_one_focus_and_one_overlay_serve_all_cameras(rules):
+    given = {"cameras": "/a/image_raw,/b/image_raw", "weights": "2,1", "rules": rules}
+    nodes = parameters(**given)
+    assert list(nodes) == ["overlay", "focus"] and nodes["focus"]["weights"] == "2,1"
+    assert nodes["overlay"] == {"cameras": given["cameras"], "rules": "live"}
+    assert list(parameters(**given, overlay="false")) == ["focus"]
+    assert list(parameters(overlay="false")) == ["likelihood", "prior"]
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"cameras": "/a/image,/b/image,/a/image"}, "/a/image twice"),
+        ({"cameras": "a/image,/r/a/image", "namespace": "r"}, "/r/a/image twice"),
+        ({"cameras": "/stereo/left,/stereo/right"}, "both would publish /stereo/tracks"),
+        ({"cameras": "/a/image,/a/image/ffmpeg"}, "both would publish /a/tracks"),
+        ({"cameras": ",".join(f"/c{n}/image" for n in range(33))}, "limit of 32"),
+        ({"cameras": "/a/image", "image": "/b/image"}, "only one of them"),
+        ({"reader": "rec.onnx"}, "set `model`"),
+    ],
+)
+def test_cameras_that_cannot_be_served_are_refused(given, cause):
+    with pytest.raises(PrimingError, match=cause):
+        graph.plan(given)
+
+
 def test_rviz_must_be_there_and_is_a_dependency():
     with pytest.raises(PrimingError, match="needs rviz2"):
         graph.plan({"rviz": "true"}, environment={})
@@ -232,7 +276,10 @@ def test_rviz_shows_what_runs(with_rviz, tmp_path):
     maps = [f"likelihood/{name}" for name in rules_file.load("logo").sources]
     assert shown(image="/cam") == ["/cam", *maps, "logo_prior", "overlay"]
     live = shown(rules="live", image="/cam", transport="compressed")
-    assert live == ["/cam/compressed", "live_prior", "focus/image", "overlay"]
+    assert live == ["/cam/compressed", "live_prior", "focus/image", "overlay", "markers"]
+    both = {"cameras": "/a/image,/b/image"}
+    assert shown(**both) == ["/a/overlay", "/b/overlay", "focus/image", "/a/markers", "/b/markers"]
+    assert shown(**both, overlay="false")[:2] == ["/a/image", "/b/image"]
     rules = rules_file.load("logo_texture")
     rules_file.save(replace(rules, targets=dict.fromkeys("ab", rules.targets["logo"])), tmp_path / "two.yaml")
     assert shown(rules=str(tmp_path / "two.yaml"), target="a")[-2] == "a_prior"

@@ -2,16 +2,15 @@
 
 import heapq
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.nodes.support import ledger as ledger_module
 from ctx_priming_ros.nodes.support.arrivals import Arrival, Arrivals
 from ctx_priming_ros.nodes.support.ledger import Ledger
 from ctx_priming_ros.nodes.support.throttle import Throttle
-from ctx_priming_ros.nodes.support.timeline import Timeline
 
 PERIOD, PATIENCE, SIZE = 1 / 30, 2.0, (64, 64)
 
@@ -61,15 +60,19 @@ def test_canvases_get_stamps_of_their_own_and_old_ones_are_forgotten():
 
 def paced(service, delay=0.0, drops_when_busy=False, dead=(0, 0)):
     """Canvases and answers a second, and the worst latency, in the last 20 of 40 seconds."""
-    throttle, replies, free, sent, latencies = Throttle(), [], 0.0, 0, []
+    ledger, replies, free, sent, latencies = Ledger(), [], 0.0, 0, []
+    throttle = Throttle(ledger.latency)
     for number in range(1, 1200):
         now = number * PERIOD
         while replies and replies[0][0] <= now:
             time, stamp = heapq.heappop(replies)
+            ledger.answer(stamp, "boxes", time)
+            ledger.due(time, PATIENCE)
             throttle.answered(stamp, time)
             latencies += [time - stamp * PERIOD] if now > 20 else []
         if not throttle.ready(now, PERIOD):
             continue
+        ledger.record("frame", now, number, SIZE)
         throttle.sent(number, now)
         sent += now > 20
         if not dead[0] < now < dead[1] and not (drops_when_busy and now < free):
@@ -94,23 +97,11 @@ def test_a_detector_that_drops_what_comes_while_it_works_is_kept_nearly_full():
     assert 4 <= answered <= sent <= answered + 0.3
 
 
-def test_time_follows_the_stamps_and_goes_on_while_they_stand_still():
-    def times(stamps):
-        timeline = Timeline()
-        return [timeline.time_of(stamp * 10**6, 7 + 0.02 * n) for n, stamp in enumerate(stamps)]
-
-    assert times([1000, 1100, 1200, 1000]) == pytest.approx([1, 1.1, 1.2, 1])
-    assert times([0, 0, 0]) == pytest.approx([0, 0.02, 0.04])
-    for step in 10, 100:  # replayed slowly, and quickly
-        gaps = np.diff(times([1000 + n // 2 * step for n in range(60)]))
-        assert gaps.min() > 0 and gaps[30:] == pytest.approx(step / 2000, rel=0.1)
-
-
 def test_frames_wait_in_order_for_their_priors_but_not_for_those_that_fail_to_come():
     arrivals = Arrivals({"logo_prior": "logo"}, {"likelihood/size": "size"}, 60, 0.5)
 
     def frame(stamp):
-        arrivals.add(Arrival(stamp, None, stamp, stamp / 10, 1), stamp)
+        arrivals.add(Arrival(stamp, Frame(SIZE, None), stamp / 10), stamp)
 
     def taken(now, wait=True):
         return [(arrival.header, priors) for arrival, priors in iter(lambda: arrivals.take(now, wait), None)]

@@ -8,8 +8,11 @@ from ctx_priming_ros.adapters.messages.pixels import FITS
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.frame import MAX_SIDE
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.prior.network import BACKENDS
+from ctx_priming_ros.core.runtime import BACKENDS
+from ctx_priming_ros.prior.rule_set import RuleSet
 from ctx_priming_ros.settings import SOURCES, Settings
+
+TRANSPORTS = ("raw", "compressed", "ffmpeg", "foxglove")  # image_transport's
 
 
 def option(
@@ -85,8 +88,13 @@ class _Rate(NodeOptions):
 @dataclass(frozen=True)
 class CameraOptions(_Rate):
     transport: str = option(
-        "raw", "`compressed` reads `<image>/compressed`.", choices=("raw", "compressed"), fixed=True
+        "raw", "Any but `raw` reads `<image>/<transport>`.", choices=TRANSPORTS, fixed=True
     )
+
+
+@dataclass(frozen=True)
+class _Cameras(CameraOptions):
+    cameras: str = option("", "Several cameras' topics, comma-separated, in place of `image`.", fixed=True)
 
 
 @dataclass(frozen=True)
@@ -126,12 +134,15 @@ class PriorOptions(_Queue, _Rate, _External):
 
 
 @dataclass(frozen=True)
-class OverlayOptions(DetectorOptions, _Queue, CameraOptions, _Target):
+class OverlayOptions(DetectorOptions, _Queue, _Cameras, _Target):
     opacity: float = option(0.5, "How strongly the prior tints the image.", (0.0, 1.0))
 
 
 @dataclass(frozen=True)
-class FocusOptions(DetectorOptions, _Queue, CameraOptions, _Target):
+class FocusOptions(DetectorOptions, _Queue, _Cameras, _Target):
+    weights: str = option("", "How much each of `cameras` counts, comma-separated.", fixed=True)
+    min_score: float = option(Settings.min_score, "The score from which a box is an object.", (0.01, 1.0))
+    detector_rate: float = option(0.0, "Most calls of the detector a second; 0 for no limit.", (0.0, 1000.0))
     recall: float = option(Settings.recall, "Share of the objects to find.", (0.01, 1.0))
     budget: float = option(
         Settings.budget,
@@ -168,18 +179,42 @@ class FocusOptions(DetectorOptions, _Queue, CameraOptions, _Target):
     )
     seed: int = option(Settings.seed, "Seeds the random part of the sweep.", (0, 2**31 - 1), fixed=True)
     encoding: str = option("bgr8", "The encoding of `focus/image`.", choices=("bgr8", "rgb8"))
-    model: str = option("", "An ONNX detector to run inside the node.", fixed=True)
+    model: str = option("", "A detector to run inside the node: a file or `module:function`.", fixed=True)
     names: str = option(
         "", "The model's class names, comma-separated or in a file; its own if empty.", fixed=True
     )
     classes: str = option("", "The detector's classes to keep, comma-separated; all if empty.", fixed=True)
     threads: int = option(1, "Threads for the model.", (1, 64), fixed=True)
-    save: str = option("", "The rules file to write when `focus/save` is called, and at shutdown.")
+    save: str = option("", "The rules file to which `focus/save` and shutdown add what was learned.")
+    fixed_frame: str = option("odom", "The TF frame of the published positions.", fixed=True)
+    odom_frame: str = option("odom", "The TF frame without jumps, for the camera's motion.", fixed=True)
+    pose_timeout: float = option(0.2, "Seconds that a frame waits for its transform.", (0.0, 10.0))
+    on_ground: str = option("", "The classes that stand on the ground, comma-separated; `*` for all.")
+    ground_z: float = option(0.0, "The ground's height in `odom_frame`, in metres.", (-10000.0, 10000.0))
+    reader: str = option("", "A text recogniser, with which each sign is read once.", fixed=True)
+    inventory: str = option("", "The inventory's page; `signs.html` if there is a reader.", fixed=True)
+
+    @property
+    def inventory_page(self) -> str:
+        """Empty where no inventory is kept."""
+        if (self.reader or self.inventory) and not self.model:
+            raise PrimingError("`reader` and `inventory` need a detector inside the node: set `model`")
+        return self.inventory or ("signs.html" if self.reader else "")
+
+    def check_rules(self, rules: RuleSet | None) -> None:
+        if rules and rules.external and (self.cameras or self.inventory_page):
+            raise PrimingError(
+                f"with `cameras` or an inventory, focus runs the rules itself, so they cannot read "
+                f"{', '.join(rules.external)} from another node"
+            )
+        if rules:
+            rules.target_name(self.target)
 
     def settings(self, model_canvas: Size | None = None) -> Settings:
         values: dict[str, Any] = {f.name: getattr(self, f.name, f.default) for f in fields(Settings)}
         values["canvas"] = given_size(self.canvas_width, self.canvas_height) or model_canvas
         values["target"], values["learn_from"] = self.target or None, tuple(split_names(self.learn_from))
+        values["on_ground"] = tuple(split_names(self.on_ground))
         return Settings(**values)
 
 

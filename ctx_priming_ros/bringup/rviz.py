@@ -1,6 +1,6 @@
-"""An rviz configuration that shows the images of one graph."""
+"""An rviz configuration that shows the images and markers of one graph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import yaml
@@ -34,15 +34,20 @@ def _display(topic: str) -> dict[str, object]:
     }
 
 
-def configuration(topics: list[str]) -> str:
+def _markers(topic: str) -> dict[str, object]:
+    kind = "rviz_default_plugins/MarkerArray"
+    return {"Class": kind, "Name": topic, "Enabled": True, "Value": True, "Topic": {"Value": topic}}
+
+
+def configuration(topics: list[str], markers: Sequence[str] = (), fixed_frame: str = "camera") -> str:
     """Image displays need no TF. Relative topics follow rviz's namespace."""
     manager = {
         "Class": "",
         "Name": "root",
         "Enabled": True,
         "Value": True,
-        "Global Options": {"Fixed Frame": "camera", "Frame Rate": 30},
-        "Displays": [_display(topic) for topic in topics],
+        "Global Options": {"Fixed Frame": fixed_frame, "Frame Rate": 30},
+        "Displays": [*map(_display, topics), *map(_markers, markers)],
     }
     return yaml.safe_dump(
         {

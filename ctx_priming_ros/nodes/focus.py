@@ -1,4 +1,4 @@
-"""The `focus` node: a `Focuser` between a camera and a detector."""
+"""The `focus` node: a `Rig` between some cameras and one detector."""
 
 import math
 import sys
@@ -7,186 +7,313 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-from sensor_msgs.msg import Image
 
+from ctx_priming_ros.bringup.cameras import camera_topics
 from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.detections import Detections
-from ctx_priming_ros.focuser import Focuser
 from ctx_priming_ros.io import rules_file
-from ctx_priming_ros.io.encodings import FrameDecoder, read_map
-from ctx_priming_ros.nodes.support import parameters
+from ctx_priming_ros.nodes.support import changes, parameters
 from ctx_priming_ros.nodes.support.arrivals import Arrival, Arrivals
 from ctx_priming_ros.nodes.support.base import STEADY, Wanted, spin
-from ctx_priming_ros.nodes.support.focus_outputs import FocusOutputs
-from ctx_priming_ros.nodes.support.link import IMAGE, Link, Look
-from ctx_priming_ros.nodes.support.messages import stamp_of
+from ctx_priming_ros.nodes.support.checkpoint import Checkpoint
+from ctx_priming_ros.nodes.support.feed import Feed, Priors
+from ctx_priming_ros.nodes.support.inventory_keeper import InventoryKeeper
+from ctx_priming_ros.nodes.support.link import Link
+from ctx_priming_ros.nodes.support.rounds import Rounds
 from ctx_priming_ros.nodes.support.ruled import RuledNode
 from ctx_priming_ros.nodes.support.saving import Saver
 from ctx_priming_ros.nodes.support.status import LIVE_PRIOR
-from ctx_priming_ros.nodes.support.timeline import Timeline
+from ctx_priming_ros.nodes.support.transforms import Transforms
 from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
+from ctx_priming_ros.rig import Rig, View
 from ctx_priming_ros.settings import LIVE
 from ctx_priming_ros.tiling import answers, packing
 
+IDLE_TIMER, BUSY_TIMER = 0.1, 0.01  # seconds; the second while a frame waits for a pose or for other cameras
+
 
 class FocusNode(RuledNode[FocusOptions]):
-    _focuser: Focuser
+    """Each frame is tracked as it comes. A round of frames shares one canvas, if the detector is free."""
 
     def __init__(self) -> None:
         super().__init__("focus", FocusOptions)
-        self._decoder, self._timeline = FrameDecoder(self.resolve_topic_name("image")), Timeline()
-        self._link = Link(self, self._publish_detections)
-        self._saver = Saver(self, lambda path: self._focuser.save(path))
-        self._out = FocusOutputs(self)
-        self._owed: Arrival | None = None  # the Focuser's newest frame, until its `tracks` are out
-        self.create_timer(0.1, self._on_timer, clock=STEADY)
+        options, transforms = self.options, Transforms(self)
+        topics = camera_topics(options.cameras, options.weights, self.get_namespace())
+        self._feeds = [Feed(self, topic, transforms, self._work) for topic in topics]
+        self._link, self._rounds = Link(self), Rounds()
+        self._checkpoint = Checkpoint(changes.folder(), partial(self.health.fault, "checkpoint"))
+        settings = options.settings(self._link.canvas)
+        self._rig = Rig(first_id=self._checkpoint.first_id("track"), **vars(settings))
+        self._rig.album.pages = self._checkpoint.pages
+        for feed in self._feeds:
+            self._rig.add(feed.name, feed.weight)
+        self._saver = Saver(self, self._rig.save)
+        self._inventory: InventoryKeeper | None = None
+        self.create_timer(IDLE_TIMER, self._work, clock=STEADY)
+        self._soon = self.create_timer(BUSY_TIMER, self._work, clock=STEADY)
+
+    def start(self) -> None:
+        super().start()
+        if self.options.inventory_page:
+            for_signs = self.options.reader and not self.options.rules
+            rules = self._rig.rules or (rules_file.DEFAULT if for_signs else LIVE)
+            self._inventory = InventoryKeeper(self, self._link, self._feeds, rules, self._checkpoint)
 
     def configure(self, options: FocusOptions, changed: set[str]) -> None:
         no_rules = not options.rules and not parameters.holds_rules(self)
-        if options.rules == LIVE or (options.model and no_rules):
-            self._set_up(options, None, changed)
+        if options.rules == LIVE or (no_rules and (options.model or options.cameras)):
+            self.adopt(options, None, changed)
             self.rules_hash = ""
         else:
             super().configure(options, changed)
 
-    def adopt(self, options: FocusOptions, rules: RuleSet, changed: set[str]) -> None:
-        self._set_up(options, rules, changed)
-
-    def _set_up(self, options: FocusOptions, rules: RuleSet | None, changed: set[str]) -> None:
+    def adopt(self, options: FocusOptions, rules: RuleSet | None, changed: set[str]) -> None:
         if options.save and "save" in changed:
             rules_file.check_output(Path(options.save).expanduser())
-        settings = options.settings(self._link.canvas)
+        options.check_rules(rules)
+        self._rig.settings = options.settings(self._link.canvas)
         if "rules" in changed:
-            self._focuser, self._owed = Focuser(rules or LIVE, **vars(settings)), None
-        else:
-            self._focuser.settings = settings
+            self._rig.use_rules(rules or LIVE)
         if changed & {"rules", "target", "queue", "prior_timeout"}:
             served = dict(rules.targets) if rules else {}
             if rules and options.target:
                 name = rules.target_name(options.target)
                 served = {name: served[name]}
-            self._out.targets = ", ".join(target.label for target in served.values()) or LIVE
-            priors = {prior_name(name): name for name in served}
-            extras = {f"likelihood/{name}": name for t in served.values() if (name := t.thickness_map)}
-            self._arrivals = Arrivals(priors, extras, options.queue, options.prior_timeout)
-            self.pairer = self._arrivals.pairer
+            heard = {} if options.cameras else served  # for several cameras, the rig runs the rules itself
+            priors = {prior_name(name): name for name in heard}
+            extras = {f"likelihood/{name}": name for t in heard.values() if (name := t.thickness_map)}
+            for feed in self._feeds:
+                feed.out.targets = ", ".join(target.label for target in served.values()) or LIVE
+                feed.arrivals = Arrivals(priors, extras, options.queue, options.prior_timeout)
+                feed.unseen = None
+            self.pairers = [feed.arrivals.pairer for feed in self._feeds]
 
     def wanted_outputs(self) -> Mapping[str, type]:
-        return self._out.wanted(self._link.answers.follow()) | self._link.wanted_outputs()
+        kind, outputs = self._link.answers.follow(), self._link.wanted_outputs()
+        for feed in self._feeds:
+            outputs |= feed.out.wanted(kind)
+        return outputs
 
     def wanted_inputs(self) -> Mapping[str, Wanted]:
-        return {
-            **self.camera(self.options.transport, self._on_image),
-            **{
-                topic: Wanted(Image, partial(self._on_prior, topic), optional=topic in self._arrivals.extras)
-                for topic in self._arrivals.topics
-            },
-            **self._link.wanted_inputs(),
-        }
+        inputs = self._link.wanted_inputs()
+        for feed in self._feeds:
+            inputs |= feed.wanted_inputs()
+        return inputs
 
-    def _on_image(self, message: Any) -> None:
-        frame, stamp, now = self._decoder.decode(message), stamp_of(message.header), time.monotonic()
-        if self.take_turn(self.options.max_rate):
-            arrival = Arrival(
-                message.header, frame, self._timeline.time_of(stamp, now), now, len(message.data)
-            )
-            self._arrivals.add(arrival, stamp)
-            self._work()
+    def _period(self, feed: Feed) -> float:
+        return self._rounds.period(feed.name)
 
-    def _on_prior(self, topic: str, message: Image) -> None:
-        self._arrivals.pair(topic, stamp_of(message.header), read_map(message), time.monotonic())
-        self._work()
-
-    def _on_timer(self) -> None:
-        self._work()
-        self._link.release()
-        if self._owed and time.monotonic() - self._owed.arrived > self._arrivals.period:
-            self._publish_tracks()
+    def _only_inventory(self) -> bool:
+        """The inventory looks for itself, at a fraction of the cost, so tracking waits for a listener."""
+        listened_to = any(feed.out.listened_to() for feed in self._feeds)
+        return bool(self._inventory) and not listened_to and not self.options.save
 
     def _wants_look(self) -> bool:
+        if self._only_inventory():
+            return False
         if self._link.connected():
-            return self._link.ready(self._arrivals.period)
-        return any(map(self.listened_to, ("regions", "detections", LIVE_PRIOR)))
+            return self._link.ready(min(filter(None, map(self._period, self._feeds)), default=0))
+        return any(feed.out.listened_to("regions", "detections", LIVE_PRIOR) for feed in self._feeds)
 
     def _work(self) -> None:
-        while taken := self._arrivals.take(time.monotonic(), self.options.enabled and self._wants_look()):
-            arrival, priors = taken
-            self._publish_tracks()
+        for feed in self._feeds:
             try:
-                if self.options.enabled:
-                    self._focus(arrival, priors)
-                elif self._wants_look():
-                    self._send_whole(arrival)
+                for arrival, priors in feed.frames(lambda: self.options.enabled and self._wants_look()):
+                    self._track(feed, arrival, priors)
+                    self._offer()
             except (PrimingError, cv2.error) as error:  # compressed frames are decoded only now
-                self.health.fault("bad message", f"dropping a camera frame: {error}")
-            else:
-                self.done(arrival.header)
+                self.health.fault("bad message", f"dropping a frame of {feed.name}: {error}")
+        self._offer()
+        self._link.release()
+        now = time.monotonic()
+        wait = self._rounds.wait(now)
+        for feed in self._feeds:
+            if feed.owed and not self._answer_is_near(feed, now - feed.owed.arrived, wait):
+                self._publish_tracks(feed)
+        if wait < math.inf or any(feed.geometry.waiting for feed in self._feeds):
+            self._soon.reset()
+        else:
+            self._soon.cancel()
 
-    def _focus(self, arrival: Arrival, priors: dict[str, np.ndarray] | None) -> None:
-        focuser = self._focuser
-        if priors is None or not self._wants_look():
-            self._out.boxes("tracks", focuser.track(arrival.frame, arrival.time), arrival.header)
+    def _answer_is_near(self, feed: Feed, age: float, wait: float) -> bool:
+        """Whether this frame's answer should come before the camera's next frame, so that `tracks` waits."""
+        period, latency = self._period(feed), self._link.latency.usual
+        if feed.unseen:
+            return age + wait + latency <= period
+        return feed.in_view and self._link.connected() and max(age, latency) <= period
+
+    def _track(self, feed: Feed, arrival: Arrival, priors: Priors | None) -> None:
+        self._publish_tracks(feed)
+        feed.unseen, feed.in_view = None, False
+        self._rounds.add(feed.name, time.monotonic())
+        if self._inventory and self.options.enabled:
+            self._inventory.add(feed, arrival)
+        if self._only_inventory():
+            feed.blind_since = math.inf
+        elif self.options.enabled:
+            feed.calibrate(self._rig.cameras[feed.name])
+            self._rig.track({feed.name: arrival.frame}, arrival.seconds, _poses({feed: arrival}))
+            feed.owed = arrival
+        if priors is not None or not self.options.enabled:
+            feed.unseen = arrival, priors or {}
+        self.done(arrival.header)
+
+    def _offer(self) -> None:
+        """If a round is complete, show the detector the newest frame of each camera."""
+        if self._rounds.wait(now := time.monotonic()):
             return
-        view = focuser.plan(arrival.frame, arrival.time, priors)
+        self._rounds.close()
+        unseen = {
+            feed: feed.unseen
+            for feed in self._feeds
+            if feed.unseen and now - feed.unseen[0].arrived < self._period(feed) + self.options.patience
+        }
+        if not unseen or not self._wants_look():
+            return
+        if not self.options.enabled:  # the cameras take turns
+            feed = min(unseen, key=lambda feed: feed.offered)
+            unseen = {feed: unseen[feed]}
+        for feed in unseen:
+            feed.unseen, feed.offered = None, now
+        try:
+            (self._send_canvas if self.options.enabled else self._send_whole)(unseen)
+        except (PrimingError, cv2.error) as error:
+            self.health.fault("bad message", f"dropping a camera frame: {error}")
+
+    def _send_canvas(self, unseen: Mapping[Feed, tuple[Arrival, Priors]]) -> None:
+        arrivals = {feed: arrival for feed, (arrival, _) in unseen.items()}
+        view = self._rig.plan(
+            {feed.name: arrival.frame for feed, arrival in arrivals.items()},
+            {feed.name: arrival.seconds for feed, arrival in arrivals.items()},
+            {feed.name: priors for feed, (_, priors) in unseen.items() if feed.arrivals.topics} or None,
+            _poses(arrivals),
+        )
+        headers = {feed: arrival.header for feed, arrival in arrivals.items()}
         without_pixels = replace(view, image=np.empty(0, np.uint8))  # many may await their answers
-        look = Look(arrival.header, partial(focuser.resolve, without_pixels))
-        self._owed = arrival
+        on_answer = partial(self._resolve, without_pixels, headers)
         if view.idle:
-            self._link.skip(look)
+            self._link.skip(on_answer)
         elif self._link.connected():
-            self._link.send(look, view.image)
-        if view.idle or self._link.latency > self._arrivals.period:  # or else the answer is worth the wait
-            self._publish_tracks()
-        if (live := focuser.prior) is not None:
-            given = [values for name, values in priors.items() if name not in self._arrivals.extras.values()]
-            self._out.regions(view.layout.regions, arrival.frame.size, given or [live], arrival.header)
-            self._out.live_prior(live, arrival.header)
+            self._link.send(view.image, next(iter(headers.values())), on_answer)
+        for feed, (arrival, priors) in unseen.items():
+            feed.in_view = not view.idle
+            if (live := self._rig.cameras[feed.name].prior) is not None:
+                given = [
+                    values for name, values in priors.items() if name not in feed.arrivals.extras.values()
+                ]
+                regions = view.layouts[feed.name].regions
+                feed.out.regions(regions, arrival.frame.size, given or [live], arrival.header)
+                feed.out.live_prior(live, arrival.header)
 
-    def _send_whole(self, arrival: Arrival) -> None:
-        size = arrival.frame.size
-        layout = packing.whole(size, self._focuser.settings.canvas)
-        self._out.regions(layout.regions, size, [], arrival.header)
-        look = Look(arrival.header, lambda found: answers.to_camera(layout, Detections.of(found), size)[0])
-        self._link.send(look, layout.render(arrival.frame.bgr(size)))
+    def _resolve(self, view: View, headers: Mapping[Feed, object], answer: Detections | None) -> None:
+        found = self._rig.resolve(view, answer)
+        for feed, header in headers.items():
+            self._reserve_ids(found[feed.name])
+            if feed.owed and feed.owed.header is header:
+                self._publish_tracks(feed)
+            feed.out.boxes("detections", found[feed.name], header)
+            feed.out.status(self._rig.cameras[feed.name], found[feed.name], header)
 
-    def _publish_tracks(self) -> None:
-        if self._owed:
-            self._out.boxes("tracks", self._focuser.tracks, self._owed.header)
-            self._owed = None
+    def _send_whole(self, unseen: Mapping[Feed, tuple[Arrival, Priors]]) -> None:
+        ((feed, (arrival, _)),) = unseen.items()
+        size, header = arrival.frame.size, arrival.header
+        layout = packing.whole(size, self._rig.settings.canvas)
 
-    def _publish_detections(self, found: Detections, header: Any) -> None:
-        if self._owed and self._owed.header is header:
-            self._publish_tracks()
-        self._out.boxes("detections", found, header)
-        if not self.options.enabled:  # nothing is tracked, but whoever steers by `tracks` must still see
-            self._out.boxes("tracks", found, header)
-        self._out.status(self._focuser, found, header)
+        def publish(answer: Detections | None) -> None:
+            found = answers.to_camera(layout, Detections.of(answer), size)[0]
+            feed.out.boxes("detections", found, header)
+            feed.out.boxes("tracks", found[found.scores >= self.options.min_score], header)
+            feed.out.status(self._rig.cameras[feed.name], found, header)
+
+        feed.out.regions(layout.regions, size, [], header)
+        feed.blind_since = math.inf
+        self._link.send(layout.render(arrival.frame.bgr(size)), header, publish)
+
+    def _publish_tracks(self, feed: Feed) -> None:
+        if not (arrival := feed.owed):
+            return
+        feed.owed, confirmed = None, self._rig.cameras[feed.name].confirmed
+        if confirmed is not None:
+            feed.blind_since = math.inf
+            self._reserve_ids(confirmed)
+            feed.publish_tracks(confirmed, arrival)
+        elif feed.blind_since == math.inf:
+            feed.blind_since = arrival.arrived
+            if self.failure():
+                self.report()
+
+    def _reserve_ids(self, found: Detections) -> None:
+        if found.ids is not None:
+            self._checkpoint.reserve("track", int(found.ids.max(initial=0)))
+
+    def upkeep(self) -> None:
+        self._checkpoint.keep(self._rig.album.pages if self.options.save else [])
+        if self._inventory:
+            self._inventory.upkeep()
+        for feed in [] if self.starting else self._feeds:
+            feed.say_what_is_missing()
 
     def finish(self) -> None:
+        if self._inventory:
+            self._inventory.finish()
         self._link.close()
-        self._saver.finish()
+        if self._saver.finish():
+            self._checkpoint.keep([])
+
+    def _only_regions(self) -> bool:
+        wanted = [any(feed.out.listened_to(topic) for feed in self._feeds) for topic in ("regions", "tracks")]
+        return wanted == [True, False] and not self._link.connected()
+
+    def failure(self) -> str:
+        causes = [cause for feed in self._feeds if (cause := feed.failure(self._period(feed)))]
+        if cause := self._why_tracks_are_silent():
+            causes.append(f"`tracks` is silent: {cause}")
+        return "; ".join(causes)
+
+    def _why_tracks_are_silent(self) -> str:
+        link, options = self._link, self.options
+        if (self.starting and link.latency.usual == math.inf) or self._only_regions():
+            return ""
+        blind_for = max(feed.blind_for() for feed in self._feeds)
+        if stalled := link.stalled(0 if blind_for >= 0 else options.patience):
+            return stalled
+        pause = 2 * link.latency.longest + (1 / options.detector_rate if options.detector_rate else 0)
+        if blind_for > options.patience + pause:
+            return self.health.last_fault[1] or "the detector's answers come too seldom to tell a clear view"
+        return ""
 
     def other_problem(self) -> str:
         since = time.monotonic() - self.options.patience
-        if self._arrivals.late_since < since:
-            mismatch = "" if self._arrivals.has_paired else self.stamp_mismatch()
-            cause = self.silent_input(since) or mismatch or "it comes after `prior_timeout`"
-            return f"searching without the prior: {cause}"
+        for arrivals in (feed.arrivals for feed in self._feeds):
+            if arrivals.topics and arrivals.late_since < since:
+                mismatch = "" if arrivals.has_paired else self.stamp_mismatch()
+                cause = self.silent_input(since) or mismatch or "it comes after `prior_timeout`"
+                return f"searching without the prior: {cause}"
         if self.health.last_fault[0] > since:
             return self.health.last_fault[1]
-        only_regions = self.listened_to("regions") and not self.listened_to("tracks")
-        if not self._link.connected() and not only_regions:
-            return f"no detector listens to {self.resolve_topic_name(IMAGE)}"
-        return self._link.problem() or self._focuser.warning
+        problems = [self._link.problem(), *(feed.problem() for feed in self._feeds)]
+        for feed in self._feeds:
+            if warning := self._rig.cameras[feed.name].warning:
+                problems.append(f"{feed.name}: {warning}")
+        return next(filter(None, problems), "")
 
     def details(self) -> dict[str, str]:
-        latency = f"{1000 * self._link.latency:.1f}" if self._link.latency < math.inf else ""
-        return super().details() | {"detector latency (ms)": latency} | self._out.details(self._focuser)
+        latency = self._link.latency.usual
+        details = {"detector latency (ms)": f"{1000 * latency:.1f}" if latency < math.inf else ""}
+        for feed in self._feeds:
+            own = feed.out.details(self._rig.cameras[feed.name]) | {
+                "positions": feed.geometry.missing() or "ok"
+            }
+            details |= {feed.prefix + key: value for key, value in own.items()}
+        return super().details() | details
+
+
+def _poses(arrivals: Mapping[Feed, Arrival]) -> dict[str, np.ndarray]:
+    return {feed.name: arrival.pose for feed, arrival in arrivals.items() if arrival.pose is not None}
 
 
 def main() -> int:

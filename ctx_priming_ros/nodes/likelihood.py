@@ -9,9 +9,10 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import String
 
 from ctx_priming_ros.bringup.options import LikelihoodOptions, split_names
-from ctx_priming_ros.io.encodings import FrameDecoder
+from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.io.rules_format import fingerprint
 from ctx_priming_ros.nodes.support.base import FRAME_INFO, Wanted, spin
+from ctx_priming_ros.nodes.support.camera_input import CameraInput
 from ctx_priming_ros.nodes.support.messages import image_message
 from ctx_priming_ros.nodes.support.ruled import LATCHED, RULES_HASH, RuledNode
 from ctx_priming_ros.primer import Primer
@@ -21,7 +22,7 @@ from ctx_priming_ros.prior.rule_set import RuleSet
 class LikelihoodNode(RuledNode[LikelihoodOptions]):
     def __init__(self) -> None:
         super().__init__("likelihood", LikelihoodOptions)
-        self._decoder = FrameDecoder(self.resolve_topic_name("image"))
+        self._camera = CameraInput(self, "image", self._on_image)
         self._hash_publisher = self.create_publisher(String, RULES_HASH, LATCHED)
 
     def adopt(self, options: LikelihoodOptions, rules: RuleSet, changed: set[str]) -> None:
@@ -41,23 +42,25 @@ class LikelihoodNode(RuledNode[LikelihoodOptions]):
 
     def wanted_inputs(self) -> Mapping[str, Wanted]:
         needed = self.options.enabled and (self._topics or self.listened_to(FRAME_INFO))
-        return self.camera(self.options.transport, self._on_image) if needed else {}
+        return self._camera.wanted() if needed else {}
 
     def idle_reason(self) -> str:
         hears_camera = any(source.count for source in self.inputs.values())
         unheard = not any(map(self.listened_to, self.outputs)) and (hears_camera or not self.inputs)
         return super().idle_reason() or ("nobody listens" if unheard else "")
 
-    def _on_image(self, message: Any) -> None:
-        frame = self._decoder.decode(message)
+    def root_problem(self) -> str:
+        return super().root_problem() or self._camera.problem()
+
+    def _on_image(self, frame: Frame, header: Any) -> None:
         if self.listened_to(FRAME_INFO):
-            info = CameraInfo(header=message.header, width=frame.size[0], height=frame.size[1])
+            info = CameraInfo(header=header, width=frame.size[0], height=frame.size[1])
             self.outputs[FRAME_INFO].publish(info)
         names = [name for name, topic in self._topics.items() if self.listened_to(topic)]
         if self.take_turn(self.options.max_rate):
             for name, values in self._primer.likelihoods(frame, names).items():
-                self.outputs[self._topics[name]].publish(image_message(values, message.header))
-            self.done(message.header)
+                self.outputs[self._topics[name]].publish(image_message(values, header))
+            self.done(header)
 
 
 def main() -> int:

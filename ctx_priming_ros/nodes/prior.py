@@ -20,8 +20,6 @@ from ctx_priming_ros.prior.rule_set import RuleSet, prior_name
 
 
 class PriorNode(RuledNode[PriorOptions]):
-    pairer: Pairer
-
     def __init__(self) -> None:
         super().__init__("prior", PriorOptions)
         self._sizes = FrameSizes()
@@ -33,7 +31,7 @@ class PriorNode(RuledNode[PriorOptions]):
         # The package's own maps come first: they carry the camera's header and proportions.
         self._sources = {f"likelihood/{n}": n for n in sorted(rules.sources, key=external.__contains__)}
         self._all_external = external == set(rules.sources)
-        self.pairer = Pairer(list(self._sources), options.queue, options.tolerance)
+        self.pairers = [Pairer(list(self._sources), options.queue, options.tolerance)]
 
     def wanted_outputs(self) -> Mapping[str, type]:
         return dict.fromkeys(map(prior_name, self.rules.targets), Image)
@@ -46,7 +44,7 @@ class PriorNode(RuledNode[PriorOptions]):
 
     def _on_map(self, topic: str, message: Image) -> None:
         levels = read_levels(message)
-        paired = self.pairer.add(topic, stamp_of(message.header), (message.header, levels), levels.nbytes)
+        paired = self.pairers[0].add(topic, stamp_of(message.header), (message.header, levels), levels.nbytes)
         if not paired or not self.take_turn(self.options.max_rate):
             return
         header, first = paired[next(iter(self._sources))]

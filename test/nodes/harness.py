@@ -2,8 +2,10 @@
 
 import array
 import fcntl
+import functools
 import itertools
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -13,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -27,11 +29,10 @@ from ctx_priming_ros.io.encodings import read_levels
 from ctx_priming_ros.nodes.support.messages import stamp_of
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-if os.environ.get("ROS_DISTRO") == "humble":
-    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 # A background job ignores SIGINT, and so would the `ros2 launch` that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 DEADLINE = 40
+LEVELS = {getattr(DiagnosticStatus, name): name for name in ("OK", "WARN", "ERROR")}
 BEST_EFFORT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 _domains = itertools.count(os.getpid())
 
@@ -47,6 +48,12 @@ def free_domain():
         else:
             return domain, lock
     raise RuntimeError("other tests hold every domain from 20 to 59")
+
+
+@functools.cache
+def has_ros2_launch():
+    command = ["ros2", "pkg", "prefix", "ctx_priming_ros"]
+    return bool(shutil.which("ros2")) and not subprocess.run(command, capture_output=True).returncode
 
 
 def header(stamp, frame_id="camera"):
@@ -207,6 +214,7 @@ class Ros:
             for status in message.status:
                 statuses[status.name] = {
                     "message": status.message,
+                    "level": LEVELS[status.level],
                     **{pair.key: pair.value for pair in status.values},
                 }
 

@@ -1,8 +1,5 @@
 """`rescore`, `context` and the overlay behind a detector, in each message type."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from harness import header, image, levels
@@ -16,10 +13,6 @@ from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io import drawing
 from ctx_priming_ros.nodes.support.messages import detections_message, stamp_of
 
-RELEASED = {  # vision_msgs 4.1.1 and yolo_msgs 4.6.1
-    VISION: "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",
-    YOLO: "RIHS01_719290b4e201b2b6f9aa59f01215bc15b774e7b822f7f6d931d68e5ba6354a6a",
-}
 SIGN, IN_LETTERBOX = [480, 40, 600, 100], [240, 90, 300, 120]  # in the frame, and in a network of 320
 
 
@@ -30,20 +23,6 @@ def detections(boxes, score=0.6, label="logo", kind=VISION):
 
 def scores(message):
     return messages.read(message).scores.tolist()
-
-
-@needs_yolo
-@pytest.mark.parametrize("kind", RELEASED)
-def test_the_wire_type_is_the_released_one(kind):
-    from ament_index_python import get_package_share_directory
-
-    name = messages.type_name(kind)
-    package, path = name.split("/", 1)
-    description = Path(get_package_share_directory(package), f"{path}.json")
-    if not description.exists():
-        pytest.skip("type hashes came after Humble")
-    entries = json.loads(description.read_text())["type_hashes"]
-    assert {entry["type_name"]: entry["hash_string"] for entry in entries}[name] == RELEASED[kind]
 
 
 def test_rescore_matches_the_api_changes_only_its_class_and_passes_through_without_a_prior(
@@ -94,6 +73,23 @@ def test_rescore_notices_and_takes_a_networks_pixels_and_keeps_the_rest_of_the_m
     assert item.score > 0.6
     item.score = 0.6
     assert item == raw.detections[0]
+
+
+def test_one_list_of_classes_serves_a_driver_that_numbers_them_and_one_that_names_them(ros):
+    ros.start("rescore", rules="logo", prior_timeout=2.0, classes="0,person")
+    raw = detections([SIGN], label="0")
+    raw.detections += [
+        *detections([SIGN], label="person").detections,
+        *detections([SIGN], label="2").detections,
+    ]
+    inputs = [
+        (ros.publisher("frame_info", CameraInfo), binned_info()),
+        (ros.publisher("logo_prior"), prior_on([SIGN])),
+        (ros.publisher("detections_raw", VISION), raw),
+    ]
+    found = ros.listen("detections", VISION)
+    ros.until(lambda: found and scores(found[-1])[0] > 0.6, lambda: ros.send(*inputs))
+    assert scores(found[-1])[0] == scores(found[-1])[1] > scores(found[-1])[2] == 0.6
 
 
 @pytest.mark.parametrize(("stamp", "cause"), [(0, "stamped 0"), (10**12, "several frames one stamp")])

@@ -2,22 +2,18 @@
 
 import os
 import re
-import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
-from harness import image
+from harness import has_ros2_launch, image
 from rcl_interfaces.srv import GetParameters
 
 from ctx_priming_ros.io import rules_file
 
-INSTALLED = (
-    shutil.which("ros2")
-    and not subprocess.run(["ros2", "pkg", "prefix", "ctx_priming_ros"], capture_output=True).returncode
+pytestmark = pytest.mark.skipif(
+    not has_ros2_launch(), reason="needs `ros2 launch`, and the package installed"
 )
-pytestmark = pytest.mark.skipif(not INSTALLED, reason="needs `ros2 launch`, and the package installed")
 PAGE = (Path(__file__).parents[2] / "docs/bringup.md").read_text()
 OURS = "$(find-pkg-share ctx_priming_ros)/launch/priming.launch.py"
 

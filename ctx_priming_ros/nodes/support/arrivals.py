@@ -18,9 +18,18 @@ WAITING_BYTES = 100_000_000  # half a second of 1080p at 30 Hz; used only while 
 class Arrival:
     header: Any
     frame: Frame
-    time: float  # the Focuser's
     arrived: float  # on the steady clock, which is also what tells two arrivals apart
-    size: int  # in bytes
+    pose: np.ndarray | None = None  # from the optical frame to the odometry's
+
+    @property
+    def seconds(self) -> float:
+        """Its stamp."""
+        return float(self.header.stamp.sec + self.header.stamp.nanosec / 1e9)
+
+    @property
+    def size(self) -> int:
+        """In bytes, as a colour image."""
+        return 3 * math.prod(self.frame.size)
 
 
 class Arrivals:
@@ -32,14 +41,8 @@ class Arrivals:
         self._length, self._timeout = length, timeout
         self.pairer = Pairer(["image", *priors, *extras], length)
         self.late_since = math.inf  # when the first frame came whose priors did not, of those in a row
-        self._times: deque[float] = deque(maxlen=6)
         self._waiting: deque[Arrival] = deque()
         self._primed: tuple[float, dict[str, np.ndarray]] = -math.inf, {}  # the newest frame with priors
-
-    @property
-    def period(self) -> float:
-        """The usual time between two frames."""
-        return float(np.median(np.diff([*self._times]))) if len(self._times) > 1 else 0.0
 
     @property
     def has_paired(self) -> bool:
@@ -47,7 +50,6 @@ class Arrivals:
 
     def add(self, arrival: Arrival, stamp: int) -> None:
         self._waiting.append(arrival)
-        self._times.append(arrival.arrived)
         self.pair("image", stamp, arrival.arrived, arrival.arrived)
 
     def pair(self, topic: str, stamp: int, item: Any, now: float) -> None:

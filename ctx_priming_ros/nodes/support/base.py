@@ -1,11 +1,11 @@
 """What every node shares: parameters, topics, the watchdog, and a clean start and end."""
 
 import ctypes
-import math
 import signal
 import sys
 import time
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from functools import partial
@@ -19,7 +19,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import Image
 
 from ctx_priming_ros.bringup.graph import COULD_NOT_START, FAILED
 from ctx_priming_ros.bringup.options import checked
@@ -29,6 +29,7 @@ from ctx_priming_ros.nodes.support.health import Health
 from ctx_priming_ros.nodes.support.messages import stamp_of
 from ctx_priming_ros.nodes.support.pairing import Pairer
 from ctx_priming_ros.nodes.support.parameters import Options
+from ctx_priming_ros.nodes.support.rate_cap import RateCap
 from ctx_priming_ros.nodes.support.sim_time import LazyClockNode
 from ctx_priming_ros.nodes.support.topics import ALL_OVERRIDES, Input
 
@@ -58,8 +59,9 @@ class PrimingNode(LazyClockNode, Generic[Options]):
         self.health = Health(self)
         self.inputs: dict[str, Input] = {}
         self.outputs: dict[str, Any] = {}
-        self.pairer: Pairer | None = None
-        self._ticks, self._next_turn, self._awake_since = 0, -math.inf, time.monotonic()
+        self.pairers: list[Pairer] = []
+        self._caps: defaultdict[str, RateCap] = defaultdict(RateCap)
+        self._ticks, self._awake_since = 0, time.monotonic()
 
     def start(self) -> None:
         self.configure(self.options, {option.name for option in fields(self.options)})
@@ -80,6 +82,10 @@ class PrimingNode(LazyClockNode, Generic[Options]):
         """Why nothing is meant to come out, if so."""
         return "" if self.options.enabled else "disabled"
 
+    def failure(self) -> str:
+        """Why the output cannot be relied on, if so. It is reported as an error."""
+        return ""
+
     def root_problem(self) -> str:
         """What is wrong that would explain any other symptom, and so is named first."""
         return ""
@@ -91,26 +97,22 @@ class PrimingNode(LazyClockNode, Generic[Options]):
     def details(self) -> dict[str, str]:
         return {}
 
+    def upkeep(self) -> None:
+        """Called twice a second."""
+
     def finish(self) -> None:
         """Called once, at a clean end."""
-
-    def camera(self, transport: str, callback: Callable[[Any], None]) -> dict[str, Wanted]:
-        """The camera's input. Its depth is 1, so the newest frame wins."""
-        if transport == "raw":
-            return {"image": Wanted(Image, callback, 1)}
-        topic = self.resolve_topic_name("image").removesuffix("/compressed") + "/compressed"
-        return {topic: Wanted(CompressedImage, callback, 1)}
 
     def listened_to(self, topic: str) -> bool:
         return topic in self.outputs and bool(self.outputs[topic].get_subscription_count())
 
-    def take_turn(self, max_rate: float) -> bool:
-        """Whether the rate cap lets this frame through. Half a period of jitter is forgiven."""
-        now = time.monotonic()
-        if max_rate and now < min(self._next_turn, now + 1 / max_rate):
+    def take_turn(self, max_rate: float, camera: str = "") -> bool:
+        """Whether the rate cap lets this frame through."""
+        cap, now = self._caps[camera], time.monotonic()
+        if not cap.allows(max_rate, now):
             self.health.drop("rate cap")
             return False
-        self._next_turn = max(self._next_turn + 1 / max_rate, now + 0.5 / max_rate) if max_rate else now
+        cap.count(max_rate, now)
         return True
 
     def done(self, header: Any) -> None:
@@ -124,7 +126,7 @@ class PrimingNode(LazyClockNode, Generic[Options]):
                 options = replace(self.options, **values)
                 with hang_guard.paused():
                     self.configure(options, set(values))
-                self.options, self._next_turn = options, -math.inf
+                self.options = options
                 self._rewire()
         except PrimingError as error:
             self.get_logger().warning(f"refused, and nothing changed: {error}")
@@ -166,14 +168,24 @@ class PrimingNode(LazyClockNode, Generic[Options]):
     def _tick(self) -> None:
         self._rewire()
         self._ticks += 1
-        if idle_reason := self.idle_reason():
+        self.upkeep()
+        if self.idle_reason():
             self._awake_since = time.monotonic()
         if self._ticks % 2 == 0:
-            if self.pairer:
-                self.health.drop("no partner", self.pairer.take_unpaired())
-            problem = "" if idle_reason or self._ticks * TICK < START_UP else self._problem()
-            received = {source.name: source.count for source in self.inputs.values()}
-            self.health.report(problem, idle_reason or "ok", received, self.details())
+            self.report()
+
+    @property
+    def starting(self) -> bool:
+        return self._ticks * TICK < START_UP
+
+    def report(self) -> None:
+        """Publish the diagnostics now."""
+        for pairer in self.pairers:
+            self.health.drop("no partner", pairer.take_unpaired())
+        idle_reason, failure = self.idle_reason(), self.failure()
+        problem = failure or ("" if idle_reason or self.starting else self._problem())
+        received = {source.name: source.count for source in self.inputs.values()}
+        self.health.report(problem, bool(failure), idle_reason or "ok", received, self.details())
 
     def _problem(self) -> str:
         if problem := self.root_problem():
@@ -193,7 +205,7 @@ class PrimingNode(LazyClockNode, Generic[Options]):
         return ""
 
     def stamp_mismatch(self) -> str:
-        if not self.pairer or not (mismatch := self.pairer.stamp_mismatch()):
+        if not (mismatch := next(filter(None, (pairer.stamp_mismatch() for pairer in self.pairers)), None)):
             return ""
         guilty, trusted = (self.resolve_topic_name(topic) for topic in mismatch[:2])
         if mismatch[2] is None:

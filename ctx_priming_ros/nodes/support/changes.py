@@ -14,6 +14,11 @@ def _path() -> Path | None:
     return Path(name) if (name := os.environ.get(CHANGES_VARIABLE)) else None
 
 
+def folder() -> Path | None:
+    """For whatever else the node keeps until its next start."""
+    return path.with_suffix("") if (path := _path()) else None
+
+
 def kept() -> dict[str, Any]:
     path = _path()
     return json.loads(path.read_bytes()) if path and path.exists() else {}

@@ -41,11 +41,15 @@ class Health:
             self._warned.add(kind)
             self._node.get_logger().warning(text)
 
-    def report(self, problem: str, state: str, received: Mapping[str, int], extra: Mapping[str, str]) -> None:
+    def report(
+        self, problem: str, failed: bool, state: str, received: Mapping[str, int], extra: Mapping[str, str]
+    ) -> None:
         """Publish the status. A problem is logged when it begins, and again when it is over."""
         if re.sub(r"[\d.]+|; similar.*", "", problem) != re.sub(r"[\d.]+|; similar.*", "", self._problem):
             if not problem:
                 self._node.get_logger().info("working again" if state == "ok" else state)
+            elif failed:
+                self._node.get_logger().error(problem)
             elif problem != self.last_fault[1]:
                 self._node.get_logger().warning(problem)
         now = time.monotonic()
@@ -62,7 +66,11 @@ class Health:
             **extra,
         }
         status = DiagnosticStatus(
-            level=DiagnosticStatus.WARN if problem else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR
+            if failed
+            else DiagnosticStatus.WARN
+            if problem
+            else DiagnosticStatus.OK,
             name=self._node.get_fully_qualified_name(),
             message=problem or state,
             hardware_id="ctx_priming_ros",

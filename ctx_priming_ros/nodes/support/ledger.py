@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from ctx_priming_ros.core.grid import Size
+from ctx_priming_ros.nodes.support.latency import Latency
 
 REMEMBERED = 1000  # stamps of canvases
 MOST_OPEN = 150  # frames that wait for their turn; each holds a small picture for optical flow
-SAMPLES = 20
 
 Item = TypeVar("Item")
 
@@ -20,6 +20,7 @@ class _Entry(Generic[Item]):
     time: float
     awaited: bool
     size: Size | None
+    queued: bool  # behind another canvas
     answer: Any = None
     overtaken: bool = False
 
@@ -28,7 +29,7 @@ class Ledger(Generic[Item]):
     def __init__(self) -> None:
         self._open: deque[_Entry[Item]] = deque()
         self._by_stamp: OrderedDict[int, _Entry[Item]] = OrderedDict()
-        self.latencies: deque[float] = deque(maxlen=SAMPLES)
+        self.latency = Latency()
         self._overtakes = False  # whether the detector has been seen to answer out of turn
 
     def size_of(self, stamp: int) -> Size | None:
@@ -43,7 +44,8 @@ class Ledger(Generic[Item]):
 
     def record(self, item: Item, now: float, stamp: int | None = None, size: Size | None = None) -> None:
         """The next frame: with the stamp and size of its canvas, or with neither if it awaits no answer."""
-        self._open.append(_Entry(item, now, stamp is not None, size))
+        queued = any(entry.awaited for entry in self._open)
+        self._open.append(_Entry(item, now, stamp is not None, size, queued))
         if stamp is not None:
             self._by_stamp[stamp] = self._open[-1]
         if len(self._by_stamp) > REMEMBERED:
@@ -55,7 +57,7 @@ class Ledger(Generic[Item]):
         if not entry.awaited:
             return "second answer"
         entry.awaited = False
-        self.latencies.append(now - entry.time)
+        self.latency.note(now - entry.time, entry.queued)
         if entry.item is None:
             self._overtakes |= entry.overtaken
             return "answer that came too late"
@@ -68,7 +70,7 @@ class Ledger(Generic[Item]):
         A canvas is given up when a later one is answered; or, if only frames that need no answer
         are behind it, after `patience` seconds. A slow or unordered detector gets twice its latency.
         """
-        usual, due = 2 * max(self.latencies, default=0), []
+        usual, due = 2 * self.latency.longest, []
         while self._open:
             first = self._open[0]
             if any(entry.answer is not None for entry in self._open):

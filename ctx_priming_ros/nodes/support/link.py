@@ -1,19 +1,19 @@
 """The way from `focus` to its detector and back: over topics, or to a model inside the node."""
 
 import math
-import statistics
+import secrets
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from ctx_priming_ros.adapters.models import load_model
+from ctx_priming_ros.adapters.models import open_detector
 from ctx_priming_ros.bringup.options import FocusOptions, split_names
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size, size_of
@@ -23,83 +23,99 @@ from ctx_priming_ros.nodes.support.base import PrimingNode, Wanted
 from ctx_priming_ros.nodes.support.boxes_topic import BoxesTopic
 from ctx_priming_ros.nodes.support.ledger import Ledger
 from ctx_priming_ros.nodes.support.messages import image_message, stamp_of
+from ctx_priming_ros.nodes.support.rate_cap import RateCap
 from ctx_priming_ros.nodes.support.throttle import Throttle
 from ctx_priming_ros.nodes.support.worker import Worker
 
 IMAGE, INFO, ANSWERS = "focus/image", "focus/camera_info", "focus/detections"
+LONGEST_TAG = 1_000_000  # nanoseconds
 
-
-class Look(NamedTuple):
-    header: Any  # the camera's
-    resolve: Callable[[Detections | None], Detections]
+OnAnswer = Callable[[Detections | None], None]
 
 
 class Link:
-    def __init__(self, node: PrimingNode[FocusOptions], publish: Callable[[Detections, Any], None]) -> None:
-        """`publish` gets each frame's detections and header, in the camera's order."""
-        self._node, self._publish, options = node, publish, node.options
+    """Each canvas's `on_answer` is called in the order of sending, or never if the answer is lost."""
+
+    def __init__(self, node: PrimingNode[FocusOptions]) -> None:
+        self._node, options = node, node.options
         self.answers = BoxesTopic(node, ANSWERS)
-        self._ledger: Ledger[Look] = Ledger()
-        self._throttle = Throttle()
-        self._unanswered_since = math.inf
+        self._ledger: Ledger[OnAnswer] = Ledger()
+        self.latency = self._ledger.latency
+        self._throttle, self._cap = Throttle(self.latency), RateCap()
+        self._tag = 1 + secrets.randbelow(LONGEST_TAG)
+        self._unanswered_since, self._cause = math.inf, ""  # what has gone wrong since the last answer
         self._other_class: str | None = None  # one that was seen, for as long as no chosen one has been
         self._found_class = False
         self.canvas: Size | None = None  # a model's fixed input
-        self._worker: Worker | None = None
+        self.worker: Worker | None = None  # the one thread that loads and calls the model, as a GPU needs
         if options.model:
-            self._model = load_model(options.model, options.names, options.classes, options.threads)
-            node.get_logger().info(repr(self._model))
-            self.canvas, self._worker = self._model.canvas, Worker(node)
+            chosen = options.model, options.names, options.classes, options.threads, options.min_score
+            self.worker = Worker(node)
+            self.model = self.worker.call(partial(open_detector, *chosen))
+            self.canvas = self.model.canvas
+            node.get_logger().info(repr(self.model))
 
     def wanted_outputs(self) -> dict[str, type]:
         return {IMAGE: Image, INFO: CameraInfo}
 
     def wanted_inputs(self) -> dict[str, Wanted]:
-        return {} if self._worker else {ANSWERS: Wanted(self.answers.kind, self._on_message, optional=True)}
+        return {} if self.worker else {ANSWERS: Wanted(self.answers.kind, self._on_message, optional=True)}
 
     def connected(self) -> bool:
-        return bool(self._worker) or self._node.listened_to(IMAGE)
+        return bool(self.worker) or self._node.listened_to(IMAGE)
 
     def ready(self, period: float) -> bool:
-        """Whether the detector can use a canvas now, from a camera with this period."""
-        full = self._worker and self._worker.pending > 1
-        return not full and self._throttle.ready(time.monotonic(), period)
+        """Whether the detector can use a canvas now, where the next one would come after this period."""
+        now, full = time.monotonic(), self.worker and self.worker.pending > 1
+        allowed = self._cap.allows(self._node.options.detector_rate, now)
+        return allowed and not full and self._throttle.ready(now, period)
 
-    def send(self, look: Look, canvas: np.ndarray) -> None:
-        stamp, now = self._ledger.free_stamp(stamp_of(look.header)), time.monotonic()
-        self._ledger.record(look, now, stamp, size_of(canvas))
+    def _shared(self) -> bool:
+        """Whether another `focus` may use the same detector. Discovery alone would tell too late."""
+        node, resolve = self._node, self._node.resolve_topic_name
+        remapped = any(resolve(t) != resolve(t, only_expand=True) for t in (ANSWERS, "detections", "tracks"))
+        may_share = remapped or bool(node.options.cameras) or node.count_publishers(resolve(IMAGE)) > 1
+        return may_share and not self.worker
+
+    def send(self, canvas: np.ndarray, frame_header: Any, on_answer: OnAnswer) -> None:
+        # Only the stamp comes back from every detector, and cameras may share it, so each node adds its tag.
+        stamp = self._ledger.free_stamp(stamp_of(frame_header) + self._tag * self._shared())
+        now = time.monotonic()
+        self._ledger.record(on_answer, now, stamp, size_of(canvas))
         self._throttle.sent(stamp, now)
+        self._cap.count(self._node.options.detector_rate, now)
         self._unanswered_since = min(self._unanswered_since, now)
-        if self._worker:
-            self._worker.start(partial(self._model, canvas), partial(self._on_result, stamp))
-        header = Header(frame_id=look.header.frame_id)
+        header = Header(frame_id=frame_header.frame_id)
         header.stamp.sec, header.stamp.nanosec = divmod(stamp, 10**9)
         if self._node.listened_to(INFO):  # its matrix of zeros says that the canvas has no calibration
-            self._node.outputs[INFO].publish(
-                CameraInfo(header=header, width=canvas.shape[1], height=len(canvas))
-            )
+            info = CameraInfo(header=header, width=canvas.shape[1], height=len(canvas))
+            self._node.outputs[INFO].publish(info)
         if self._node.listened_to(IMAGE):
             encoding = self._node.options.encoding
             pixels = cv2.cvtColor(canvas, cv2.COLOR_BGR2RGB) if encoding == "rgb8" else canvas
             self._node.outputs[IMAGE].publish(image_message(pixels, header, encoding))
+        if self.worker:
+            self.worker.start(partial(self.model, canvas), partial(self._on_result, stamp))
 
-    def skip(self, look: Look) -> None:
-        """A frame that the detector has no need to see. It still waits for its turn."""
-        self._ledger.record(look, time.monotonic())
+    def skip(self, on_answer: OnAnswer) -> None:
+        """A canvas that the detector has no need to see. It still waits for its turn."""
+        self._ledger.record(on_answer, time.monotonic())
         self.release()
 
     def release(self) -> None:
-        for look, answer in self._ledger.due(time.monotonic(), self._node.options.patience):
-            self._publish(look.resolve(answer), look.header)
+        for on_answer, answer in self._ledger.due(time.monotonic(), self._node.options.patience):
+            try:
+                on_answer(answer)
+            except PrimingError as error:
+                self._node.health.fault("bad answer", f"dropping a detector's answer: {error}")
 
     def _on_message(self, message: Any) -> None:
         stamp = stamp_of(message.header)
         if not (size := self._ledger.size_of(stamp)):
             name = self._node.resolve_topic_name(ANSWERS)
-            self._node.health.fault(
-                "unknown stamp",
-                f"{name} answers no frame that was sent; the detector must copy the image's header",
-            )
+            self._cause = f"{name} answers no frame that was sent; the detector must copy the image's header"
+            if not self._shared():
+                self._node.health.fault("unknown stamp", self._cause)
             return
         found = self.answers.read(message, size)
         if classes := split_names(self._node.options.classes):
@@ -112,21 +128,29 @@ class Link:
         try:
             self._take(stamp, result.result())
         except (PrimingError, cv2.error) as error:
-            self._node.health.fault("model failed", f"the model failed on a canvas: {error}")
+            self._cause = f"the model failed on a canvas: {error}"
+            self._node.health.fault("model failed", self._cause)
 
     def _take(self, stamp: int, found: Detections) -> None:
-        now, self._unanswered_since = time.monotonic(), math.inf
-        self._throttle.answered(stamp, now)
+        now, self._unanswered_since, self._cause = time.monotonic(), math.inf, ""
         if useless := self._ledger.answer(stamp, found, now):
             self._node.health.fault(useless, f"dropping a detector's {useless}")
+        self._throttle.answered(stamp, now)
         self.release()
 
+    def stalled(self, patience: float = 0.0) -> str:
+        """Why no answers come, if one is overdue by more than this many seconds."""
+        if not self.connected():
+            return f"no detector listens to {self._node.resolve_topic_name(IMAGE)}"
+        if time.monotonic() - self._unanswered_since <= patience + 2 * self.latency.longest:
+            return ""
+        if self.worker or self._cause:
+            return self._cause or "the model does not return"
+        return f"the detector does not answer: {self._node.inputs[ANSWERS].why_silent()}"
+
     def problem(self) -> str:
-        patience = self._node.options.patience + 2 * max(self._ledger.latencies, default=0)
-        if problem := self.answers.problem():
+        if problem := self.answers.problem() or self.stalled(self._node.options.patience):
             return problem
-        if time.monotonic() - self._unanswered_since > patience and not self._worker:
-            return f"the detector does not answer: {self._node.inputs[ANSWERS].why_silent()}"
         if self._other_class is not None and not self._found_class:
             wanted = self._node.options.classes
             return (
@@ -134,12 +158,6 @@ class Link:
             )
         return ""
 
-    @property
-    def latency(self) -> float:
-        """The usual seconds until an answer; infinite while none is to be expected."""
-        known = self._ledger.latencies and self.connected()
-        return statistics.median(self._ledger.latencies) if known else math.inf
-
     def close(self) -> None:
-        if self._worker:
-            self._worker.stop()
+        if self.worker:
+            self.worker.stop()

@@ -5,6 +5,8 @@ import statistics
 from collections import deque
 from typing import NamedTuple
 
+from ctx_priming_ros.nodes.support.latency import Latency
+
 SAMPLES = 5
 LOST = 1.5  # service times without news, after which the detector is taken to be free
 WARY = 50  # answers for which nothing is sent ahead, after a canvas that was sent ahead got lost
@@ -24,10 +26,10 @@ class Throttle:
     latency, and the difference may be filled with further canvases.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, latency: Latency) -> None:
         self._under_way: deque[_Sent] = deque(maxlen=1000)
         self._services: deque[float] = deque(maxlen=SAMPLES)
-        self._latency = math.inf  # of a canvas that did not have to wait
+        self._latency = latency
         self._answered = -math.inf
         self._wary = 0
 
@@ -38,10 +40,10 @@ class Throttle:
         service = statistics.median(self._services)
         if now - max(self._under_way[-1].time, self._answered) > LOST * service:
             return True
-        if self._wary and self._latency < LOST * service:
+        if self._wary and self._latency.unloaded < LOST * service:
             return False
         backlog = max(self._under_way[0].time, self._answered) + len(self._under_way) * service - now
-        return backlog <= max(self._latency - service, 0) + period
+        return backlog <= max(self._latency.unloaded - service, 0) + period
 
     def sent(self, stamp: int, now: float) -> None:
         self._under_way.append(_Sent(stamp, now, bool(self._under_way)))
@@ -54,5 +56,4 @@ class Throttle:
             if sent.ahead and len(self._services) == SAMPLES:  # perhaps it drops what comes while it works
                 self._wary = WARY
         self._services.append(now - max(sent.time, self._answered))
-        self._latency = min(self._latency, now - sent.time) if sent.ahead else now - sent.time
         self._answered = now

@@ -9,8 +9,9 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import QoSCompatibility, QoSPolicyKind, QoSProfile, ReliabilityPolicy, qos_check_compatible
 from rclpy.qos_overriding_options import QoSOverridingOptions
+from rclpy.utilities import get_rmw_implementation_identifier
 
-from ctx_priming_ros.bringup.dds import CAMERA_PROFILE, profile_variable
+from ctx_priming_ros.bringup.dds import discovery_advice, lost_frames_advice
 
 OVERRIDABLE = (QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.DURABILITY)
 ALL_OVERRIDES = QoSOverridingOptions((*OVERRIDABLE, QoSPolicyKind.RELIABILITY))
@@ -36,6 +37,15 @@ class Input:
     def _receive(self, message: Any) -> None:
         self.heard, self.count = time.monotonic(), self.count + 1
         self._callback(message)
+
+    def backlog(self) -> list[Any]:
+        """Take the messages that wait behind the one in hand, which the callback then does not get."""
+        waiting: list[Any] = []
+        with (handle := self._subscription.handle):
+            while len(waiting) < self._depth and (taken := handle.take_message(self.kind, False)):
+                waiting.append(taken[0])
+        self.count += len(waiting)
+        return waiting
 
     def follow(self) -> None:
         publishers = self._node.get_publishers_info_by_topic(self._topic)
@@ -65,23 +75,18 @@ class Input:
     def why_silent(self) -> str:
         everyone = self._node.get_publishers_info_by_topic(self._topic)
         publishers = [p for p in everyone if p.topic_type == self._type]
+        middleware = get_rmw_implementation_identifier()
         if not everyone:
-            return f"no publisher on {self.name}{self._similar()}"
+            return f"no publisher on {self.name}{discovery_advice(middleware)}{self._similar()}"
         if not publishers:
-            found = everyone[0].topic_type
-            hint = "; pass transport:=compressed" * ((found, self._type) == (COMPRESSED, IMAGE))
-            return f"wrong type on {self.name}: {found}, not {self._type}{hint}"
+            return f"wrong type on {self.name}: {everyone[0].topic_type}, not {self._type}"
         ours = self._subscription.qos_profile
         verdict, reason = qos_check_compatible(publishers[0].qos_profile, ours)
         if verdict == QoSCompatibility.ERROR:
             return f"QoS on {self.name} does not match its publisher's; check qos_overrides: {reason}"
-        silent = f"{self.name} has a publisher, but nothing arrives"
-        if ours.reliability == ReliabilityPolicy.BEST_EFFORT and self._type in (IMAGE, COMPRESSED):
-            return (
-                f"{silent}. It is best effort, and Fast DDS loses large frames: make it reliable, "
-                f"or start it with {profile_variable()}={CAMERA_PROFILE}"
-            )
-        return silent
+        lossy = ours.reliability == ReliabilityPolicy.BEST_EFFORT and self._type in (IMAGE, COMPRESSED)
+        cure = lost_frames_advice(middleware) if lossy else discovery_advice(middleware)
+        return f"{self.name} has a publisher, but nothing arrives{cure}"
 
     def _similar(self) -> str:
         kinds = {IMAGE, COMPRESSED} if self._type in (IMAGE, COMPRESSED) else {self._type}

@@ -1,0 +1,183 @@
+"""The `Inventory` inside `focus`: its topic, its markers and its files."""
+
+import math
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+
+from ctx_priming_ros import Inventory, load_reader
+from ctx_priming_ros.bringup.options import FocusOptions
+from ctx_priming_ros.core.errors import PrimingError
+from ctx_priming_ros.core.frame import Frame
+from ctx_priming_ros.io.calibration import Calibration
+from ctx_priming_ros.nodes.support import spatial
+from ctx_priming_ros.nodes.support.arrivals import Arrival
+from ctx_priming_ros.nodes.support.base import PrimingNode
+from ctx_priming_ros.nodes.support.checkpoint import Checkpoint
+from ctx_priming_ros.nodes.support.feed import Feed
+from ctx_priming_ros.nodes.support.link import Link
+from ctx_priming_ros.nodes.support.messages import message_class
+from ctx_priming_ros.prior.rule_set import RuleSet
+from ctx_priming_ros.reading.record import Record
+
+WRITE_PERIOD = 2.0  # seconds of work that a crash may lose
+KEPT = 1000  # messages for a subscriber that joins late, and markers for a viewer that does
+
+
+class _Shot(NamedTuple):
+    frame: Frame
+    seconds: float
+    pose: np.ndarray | None
+    calibration: Calibration | None
+
+
+class _News(NamedTuple):
+    item: spatial.Placed
+    camera: str
+    seconds: float
+    joined: list[int]  # earlier items that turned out to be this one
+
+
+def _news(items: Sequence[Any]) -> list[_News]:
+    """Copies, since the items go on changing on the worker's thread."""
+    return [
+        _News(
+            spatial.Placed(i.id, i.text or i.label, i.score, np.array(i.position), np.array(i.covariance)),
+            i.camera,
+            i.stamp,
+            list(i.joined),
+        )
+        for i in items
+    ]
+
+
+class InventoryKeeper:
+    """The inventory works on the model's thread, on each camera's newest frame."""
+
+    def __init__(
+        self,
+        node: PrimingNode[FocusOptions],
+        link: Link,
+        feeds: Sequence[Feed],
+        rules: RuleSet | str,
+        checkpoint: Checkpoint,
+    ) -> None:
+        assert link.worker
+        options, self._node, self._worker, self._checkpoint = node.options, node, link.worker, checkpoint
+        self._feeds = {feed.name: feed for feed in feeds}
+        reader = options.reader and self._worker.call(
+            partial(load_reader, options.reader, threads=options.threads)
+        )
+        self._inventory = Inventory(
+            link.model,
+            reader or None,
+            rules,
+            min_score=options.min_score,
+            first_id=checkpoint.first_id("item"),
+        )
+        self._record = Record(Path(options.inventory_page).expanduser().absolute())
+        node.get_logger().info(f"the inventory goes to {self._record.path}")
+        latched = QoSProfile(depth=KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._publisher = node.create_publisher(message_class(spatial.DETECTIONS_3D), "inventory", latched)
+        self._worker.serve("inventory/save", self._save)
+        self._shots: dict[str, _Shot] = {}
+        self._calibrations: dict[str, Calibration] = {}
+        self._marked: dict[int, _News] = {}
+        self._viewers = dict.fromkeys(self._feeds, 0)
+        self._busy, self._written = False, -math.inf
+
+    def add(self, feed: Feed, arrival: Arrival) -> None:
+        to_fixed = feed.to_fixed(arrival)
+        pose = None if to_fixed is None else to_fixed @ arrival.pose
+        self._shots[feed.name] = _Shot(arrival.frame, arrival.seconds, pose, feed.geometry.calibration)
+        self._start()
+
+    def _start(self) -> None:
+        if not self._busy:
+            self._busy, shots, self._shots = True, self._shots, {}
+            self._worker.start(partial(self._work, shots), self._on_done)
+
+    def _work(self, shots: dict[str, _Shot]) -> tuple[list[_News], str]:
+        """What is new, and what went wrong."""
+        news: list[_News] = []
+        fault = ""
+        for camera, shot in shots.items():
+            try:
+                if shot.calibration and shot.calibration is not self._calibrations.get(camera):
+                    self._inventory.calibrate(*shot.calibration, camera=camera)
+                    self._calibrations[camera] = shot.calibration
+                news += _news(self._inventory.add(shot.frame, shot.seconds, shot.pose, camera=camera))
+            except (PrimingError, cv2.error) as error:
+                fault = f"the inventory skips a frame of {camera}: {error}"
+        if time.monotonic() - self._written >= WRITE_PERIOD and not (saved := self._save()).success:
+            fault = saved.message
+        return news, fault
+
+    def _save(self) -> Trigger.Response:
+        self._written = time.monotonic()
+        try:
+            self._record.write(self._inventory)
+        except PrimingError as error:
+            return Trigger.Response(message=f"the inventory was not saved: {error}")
+        return Trigger.Response(success=True, message=str(self._record.path))
+
+    def _on_done(self, job: "Future[tuple[list[_News], str]]") -> None:
+        self._busy, (news, fault) = False, job.result()
+        if fault:
+            self._node.health.fault("inventory", fault)
+        self._publish(news)
+        if self._shots:
+            self._start()
+
+    def _header(self, seconds: float) -> Header:
+        header = Header(frame_id=self._node.options.fixed_frame)
+        header.stamp.sec, header.stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
+        return header
+
+    def _publish(self, news: Sequence[_News]) -> None:
+        for each in news:
+            self._checkpoint.reserve("item", each.item.id)
+            self._publisher.publish(
+                spatial.detections_3d([each.item], self._header(each.seconds), each.joined)
+            )
+            for number in [*each.joined, each.item.id]:
+                if gone := self._marked.pop(number, None):
+                    self._feeds[gone.camera].out.publish(
+                        "markers", partial(spatial.unmarked, number, "inventory")
+                    )
+            if np.isfinite(each.item.position).all():
+                self._marked[each.item.id] = each
+                self._mark(each.camera, [each])
+            if len(self._marked) > KEPT:
+                del self._marked[next(iter(self._marked))]
+
+    def _mark(self, camera: str, news: Sequence[_News]) -> None:
+        items, header = [each.item for each in news], self._header(0)  # rviz then takes the newest transform
+        self._feeds[camera].out.publish(
+            "markers", lambda: spatial.markers(items, header, "inventory", spatial.ITEM_RGB)
+        )
+
+    def upkeep(self) -> None:
+        """Keeps the files current while no frames come, and shows a new viewer what it has missed."""
+        self._start()
+        for camera, feed in self._feeds.items():
+            if (viewers := feed.out.listeners("markers")) > self._viewers[camera]:
+                self._mark(camera, [each for each in self._marked.values() if each.camera == camera])
+            self._viewers[camera] = viewers
+
+    def finish(self) -> None:
+        items = self._worker.call(self._inventory.finish)
+        saved, log = self._worker.call(self._save), self._node.get_logger()
+        if saved.success:
+            log.info(f"saved {len(items)} items in {saved.message}")
+        else:
+            log.error(saved.message)
