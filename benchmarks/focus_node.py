@@ -1,127 +1,167 @@
-"""Clips through the real `focus` node with a model inside, beside the Python API on the same frames.
+"""Clips as cameras, through the real `focus` node with a model inside, beside the Python API.
 
-This process is the camera, and holds a clip's frames in memory. The objects are those of `video`.
+Recall is the share of the people and cars that the model finds on whole frames. A frame with no `tracks`
+counts as all missed. This process plays the cameras, and holds their frames in memory.
 """
 
 import argparse
+import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from harness import Ros, header, image
-from rclpy.serialization import deserialize_message
+from rclpy.serialization import deserialize_message, serialize_message
+from stage import VISION, Encoder
 
 from benchmarks.common import table
-from benchmarks.video import CLASSES, NAMES, steady_benchmark
-from ctx_priming_ros import Detections, Focuser, load_model
+from benchmarks.launched import launched, megabytes
+from ctx_priming_ros import Detections, Rig
 from ctx_priming_ros.adapters import messages
-from ctx_priming_ros.evaluation.video.benchmark import Benchmark
-from ctx_priming_ros.evaluation.video.subject import Subject, canvas_for
-from ctx_priming_ros.nodes.support.messages import message_class
+from ctx_priming_ros.adapters.models import open_detector
+from ctx_priming_ros.core.matching import match
+from ctx_priming_ros.io.video import read_video
+from ctx_priming_ros.settings import Settings
 
-CLIP_RATE = 10
-TOPICS = ("detections", "tracks")
+NAMES, CLASSES = "bus=car,truck=car", "person,car"
+WARM_UP = 10  # frames that are not scored
+
+Clips = Mapping[str, list[np.ndarray]]
+Tracks = dict[str, dict[int, Detections]]  # for each camera, by the frame's number
 
 
-def through_node(
-    frames: Sequence[np.ndarray], repeats: int, rate: float, arguments: dict[str, object]
-) -> dict[str, dict[int, tuple[Detections, float]]]:
-    """For each topic and each frame on it, the objects and the seconds since the frame was published."""
-    pictures, sent = [image(frame) for frame in frames], []
-    received = {topic: [] for topic in TOPICS}
-    with Ros() as ros:
-        ros.launch(without=(), **arguments)
-        for topic, kept in received.items():  # decoded later, to leave the cores to the node
+def read_clip(path: Path, size: tuple[int, int], count: int) -> list[np.ndarray]:
+    return [frame.bgr(size) for frame, _ in itertools.islice(read_video(path), count)]
+
+
+def through_api(
+    clips: Clips, model: Callable[..., Any], rate: float, canvas: tuple[int, int] | None
+) -> Tracks:
+    rig, tracks = Rig(canvas=canvas), {name: {} for name in clips}
+    for number, frames in enumerate(zip(*clips.values(), strict=False)):
+        rig.detect(model, dict(zip(clips, frames, strict=True)), number / rate)
+        for name in clips:
+            if (confirmed := rig.cameras[name].confirmed) is not None:
+                tracks[name][number] = confirmed
+    return tracks
+
+
+def _on_the_wire(frames: list[np.ndarray], rate: float, h264: bool) -> tuple[type, list[bytes]]:
+    """Serialised beforehand, to leave the cores to the nodes."""
+    encoder, wire = Encoder(frames[0].shape[1::-1]) if h264 else None, []
+    for number, frame in enumerate(frames):
+        stamped = header(10**9 + number * 1e9 / rate, str(number))
+        message = encoder.packet(frame, stamped) if encoder else image(frame)
+        message.header = stamped
+        wire.append(serialize_message(message))
+    return type(message), wire
+
+
+def through_nodes(
+    clips: Clips, rate: float, h264: bool, arguments: dict[str, object]
+) -> tuple[Tracks, dict[str, float], np.ndarray]:
+    """The tracks, their median seconds after the frame's publishing, and the most memory."""
+    wires = {name: _on_the_wire(frames, rate, h264) for name, frames in clips.items()}
+    received, sent = {name: [] for name in clips}, {name: [] for name in clips}
+    with (
+        Ros() as ros,
+        launched(ros, cameras=",".join(f"/{name}/image" for name in clips), **arguments) as pids,
+    ):
+        cameras = {name: ros.publisher(f"/{name}/image", kind, 2) for name, (kind, _) in wires.items()}
+        for name, kept in received.items():
             ros.node.create_subscription(
-                message_class(),
-                topic,
+                VISION,
+                f"/{name}/tracks",
                 lambda data, kept=kept: kept.append((data, time.monotonic())),
                 100,
                 raw=True,
             )
-        camera, blank = ros.publisher("image"), image(np.zeros((64, 64, 3), np.uint8))
-        ros.until(lambda: all(received.values()), lambda: ros.send((camera, blank), stamp=0))
-        ros.spin(0.5)
+        ros.until(lambda: all(camera.get_subscription_count() for camera in cameras.values()))
+        ros.spin(3)
         start = time.monotonic()
-        for number in range(len(frames) * repeats):
+        for number in range(min(map(len, clips.values()))):
             ros.spin(max(start + number / rate - time.monotonic(), 1e-3))
-            pictures[number // repeats].header = header(10**9 + number * 1e9 / rate, str(number))
-            sent.append(time.monotonic())
-            camera.publish(pictures[number // repeats])
+            for name, camera in cameras.items():
+                sent[name].append(time.monotonic())
+                camera.publish(wires[name][1][number])
         ros.spin(1)
-    answers = {topic: {} for topic in TOPICS}
-    for topic, kept in received.items():
-        for data, arrived in kept:
-            message = deserialize_message(data, message_class())
-            if message.header.frame_id.isdecimal():
-                number = int(message.header.frame_id)
-                answers[topic][number] = messages.read(message), arrived - sent[number]
-    return answers
+        memory = megabytes(pids)
+    tracks, latencies = {name: {} for name in clips}, {}
+    for name, kept in received.items():
+        numbered = [(deserialize_message(data, VISION), arrived) for data, arrived in kept]
+        tracks[name] = {int(message.header.frame_id): messages.read(message) for message, _ in numbered}
+        latencies[name] = np.median([at - sent[name][int(m.header.frame_id)] for m, at in numbered])
+    return tracks, latencies, memory
 
 
-def recall(reference: Benchmark, answers: dict[int, Detections], repeats: int, every_frame: bool) -> float:
-    """With `every_frame`, one that has no answer counts as all missed."""
-    first = reference.first_scored
-    numbers = range(first * repeats, len(reference.times) * repeats)
-    found = [
-        reference.truths[number // repeats - first].found(answers.get(number, Detections.empty()))
-        for number in numbers
-        if every_frame or number in answers
-    ]
-    return float(np.concatenate(found).mean())
+def recall(wholes: list[Detections], tracks: Mapping[int, Detections]) -> float:
+    hits = []
+    for number, whole in list(enumerate(wholes))[WARM_UP:]:
+        found = tracks.get(number, Detections.empty())
+        hits.append(match(whole.boxes_xyxy, found.boxes_xyxy, 0.5, (whole.classes, found.classes)) >= 0)
+    return float(np.concatenate(hits).mean())
 
 
-def measure(reference: Benchmark, share: float, repeats: int, rate: float) -> list[float]:
-    """`share` of the frame is the canvas; 0 leaves it free, as the default is."""
-    frames, model = [still.frame.bgr(reference.size) for still in reference.clip], reference.subject.detector
-    canvas = canvas_for(reference.size, share) if share else None
-    arguments = {"model": model.path, "names": NAMES, "classes": CLASSES}
-    node = through_node(
-        frames, repeats, rate, arguments | ({"canvas": "{}x{}".format(*canvas)} if canvas else {})
-    )
-    focuser, count = Focuser(canvas=canvas), len(frames) * repeats
-    api = {n: focuser.detect(model, frames[n // repeats], n / rate) for n in range(count)}
-    row = [recall(reference, api, repeats, every_frame=True)]
-    for topic, answers in node.items():
-        found = {number: each for number, (each, _) in answers.items()}
-        latency = np.median([seconds for _, seconds in answers.values()])
-        row += [
-            recall(reference, found, repeats, topic == "tracks"),
-            rate * len(found) / count,
-            1e3 * latency,
-        ]
-    return row
+def size_in(text: str) -> tuple[int, int]:
+    width, height = map(int, text.split("x"))
+    return width, height
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clips", type=Path, help="a clip of 10 frames a second, or a folder of them")
     parser.add_argument("model", type=Path, help="a COCO detector with a free input, such as YOLOX-Nano")
-    parser.add_argument("--out", type=Path, default=Path("out/benchmarks"))
-    parser.add_argument("--share", type=float, default=0, help="of the frame, for a fixed canvas")
-    parser.add_argument("--rate", type=float, default=CLIP_RATE, help="frames a second")
+    parser.add_argument("clips", type=Path, nargs="+", help="one for each camera")
+    parser.add_argument("--size", type=size_in, default="1280x720", help="of each camera")
+    parser.add_argument("--rate", type=float, default=10, help="frames a second")
+    parser.add_argument("--frames", type=int, default=100, help="of each clip, at most")
     parser.add_argument("--repeats", type=int, default=1, help="how often each frame is sent")
+    parser.add_argument("--canvas", type=size_in, help="a fixed one, as 640x640")
+    parser.add_argument("--h264", action="store_true", help="send video in place of raw frames")
+    parser.add_argument("--overlay", default="true", choices=["true", "false"])
     chosen = parser.parse_args()
-    chosen.out.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
-    subject = Subject(load_model(chosen.model.resolve(), NAMES, CLASSES))
+    model = open_detector(str(chosen.model), NAMES, CLASSES)
+    clips = {
+        f"{path.stem}_{n}": read_clip(path, chosen.size, chosen.frames) for n, path in enumerate(chosen.clips)
+    }
+    count = min(map(len, clips.values()))
+    wholes = {
+        name: [(found := model(frame))[found.scores >= Settings.min_score] for frame in frames[:count]]
+        for name, frames in clips.items()
+    }
+    clips, wholes = (
+        {
+            name: [each for each in listed[:count] for _ in range(chosen.repeats)]
+            for name, listed in part.items()
+        }
+        for part in (clips, wholes)
+    )
+    arguments = {
+        "model": chosen.model.resolve(),
+        "names": NAMES,
+        "classes": CLASSES,
+        "overlay": chosen.overlay,
+    }
+    if chosen.canvas:
+        arguments["canvas"] = "{}x{}".format(*chosen.canvas)
+    api = through_api(clips, model, chosen.rate, chosen.canvas)
+    tracks, latencies, memory = through_nodes(clips, chosen.rate, chosen.h264, arguments)
     rows = {
-        path.stem: measure(
-            steady_benchmark(path, subject, chosen.out), chosen.share, chosen.repeats, chosen.rate
-        )
-        for path in sorted(chosen.clips.glob("*.mp4")) or [chosen.clips]
+        name: [
+            len(tracks[name]) / len(clips[name]),
+            recall(wholes[name], api[name]),
+            recall(wholes[name], tracks[name]),
+            1e3 * latencies[name],
+        ]
+        for name in clips
     }
     rows["mean"] = np.mean(list(rows.values()), 0)
-    table(
-        [
-            "Clip",
-            "API recall",
-            *(f"{topic}: {figure}" for topic in TOPICS for figure in ("recall", "Hz", "ms")),
-        ],
-        ([name, *row] for name, row in rows.items()),
-    )
+    head = ["Camera", "Frames with `tracks`", "Recall: API", "`tracks`", "Latency (ms)"]
+    table(head, ([name, *row] for name, row in rows.items()))
+    print("\nAll processes at the end: {:.0f} MB resident, {:.0f} MB proportional.".format(*memory))
 
 
 if __name__ == "__main__":

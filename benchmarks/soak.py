@@ -1,146 +1,145 @@
-"""Runs three graphs for a long time, with broken frames, bag loops, changes of format and restarts."""
+"""Runs four cameras with an inventory for a long time, while the cameras, the detector and TF stop and start.
+
+Each camera drives along a drawn wall of numbered signs in a colour of its own. One sends H.264, and one
+changes its encoding and sends broken frames.
+"""
 
 import argparse
-import itertools
+import csv
 import os
 import tempfile
-import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
-import rclpy
-from harness import BEST_EFFORT, Ros, header, image
-from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
-from sensor_msgs.msg import Image
-from stage import VISION, Detector
+import wall
+from harness import Ros, header, image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from stage import VISION, Encoder, transforms, wall_calibration
 
 from benchmarks.common import table
-from ctx_priming_ros.bringup.dds import dds_environment
-from ctx_priming_ros.io import media, rules_file
+from benchmarks.launched import launched, megabytes
+from ctx_priming_ros.nodes.support.messages import message_class
 
-LOOP = 150  # seconds before the stamps jump back
-FORMATS = [  # each lasts 20 s
-    ((1280, 720), "bgr8"),
-    ((1920, 1080), "rgb8"),
-    ((1280, 720), "nv12"),
-    ((1280, 720), "bayer_rggb8"),
-    ((640, 480), "mono16"),
-]
-BROKEN = [
-    Image(),
-    Image(height=720, width=1280, step=3840, encoding="bgr8"),
-    Image(height=1, width=1, encoding="?"),
-]
-WATCHED = {
-    "/logo_prior": Image,
-    "/overlay": Image,
-    "/rescored": VISION,
-    "/live/detections": VISION,
-    "/live/tracks": VISION,
-    "/live/overlay": Image,
-    "/killed/logo_prior": Image,
-}
+RATE, STEP = 10, 8  # frames a second, and pixels a frame
+PARTS = (*wall.HUES, "detector", "tf")
+TURN, OUTAGE = 20, 6  # seconds: in each turn, the next part is off for the last few
+ENCODINGS = ("bgr8", "rgb8", "nv12", "bayer_rggb8")
+BROKEN = Image(height=720, width=1280, step=3840, encoding="bgr8")
+IN_VIEW = 2 * RATE  # frames for which a sign must have been shown to count as one to find
+TF, PLACED = message_class("tf2_msgs/msg/TFMessage"), message_class("vision_msgs/msg/Detection3DArray")
 
 
-def megabytes(pid: int) -> list[float]:
-    """Resident, and proportional: a page that n processes share counts 1/n."""
-    sizes = dict(line.split()[:2] for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
-    return [int(sizes[key]) / 1024 for key in ("Rss:", "Pss:")]
+def part_that_is_off(step: int) -> str:
+    turn, second = divmod(step // RATE, TURN)
+    return PARTS[turn % len(PARTS)] if second >= TURN - OUTAGE else ""
 
 
-def messages(video: Path, rate: int) -> Iterator[Image]:
-    frames = (frame for _ in itertools.count() for frame, _ in media.read_video(video))
-    for step, frame in enumerate(frames):
-        size, encoding = FORMATS[step // (20 * rate) % len(FORMATS)]
-        message = BROKEN[step % 3] if step % 17 == 0 else image(cv2.resize(frame, size), encoding)
-        message.header = header(10**12 + step % (LOOP * rate) * 10**9 // rate, str(step))
-        yield message
+class Camera:
+    def __init__(self, ros: Ros, colour: str) -> None:
+        self._ros, self.colour, self._publisher = ros, colour, None
+        self._info = ros.publisher(f"/{colour}/camera_info", CameraInfo)
+        self.sent, self.tracked, self.strangers = 0, 0, 0
+        self.shown: Counter[str] = Counter()
+        ros.node.create_subscription(VISION, f"/{colour}/tracks", self._on_tracks, 100)
 
-
-def watch(ros: Ros) -> dict[str, list[float]]:
-    """When each topic's messages arrive. A camera that falls behind would starve a watcher on its thread."""
-    node, executor = (
-        rclpy.create_node("watcher", context=ros.context),
-        SingleThreadedExecutor(context=ros.context),
-    )
-    arrivals = defaultdict(list)
-    for topic, kind in WATCHED.items():
-        node.create_subscription(
-            kind, topic, lambda _, t=topic: arrivals[t].append(time.monotonic()), 10, raw=True
+    def _on_tracks(self, message: Any) -> None:
+        self.tracked += 1
+        self.strangers += sum(
+            each.results[0].hypothesis.class_id != self.colour for each in message.detections
         )
-    executor.add_node(node)
 
-    def spin() -> None:
-        with suppress(ExternalShutdownException):
-            executor.spin()
+    def shoot(self, step: int, stamp: int, off: str) -> None:
+        if off == self.colour:
+            if self._publisher:
+                self._ros.node.destroy_publisher(self._publisher)
+            self._publisher = None
+            return
+        video = self.colour == "blue"
+        if not self._publisher:
+            self._publisher = self._ros.publisher(
+                f"/{self.colour}/image", CompressedImage if video else Image
+            )
+            self._encoder = Encoder(wall.SIZE) if video else None
+        left, stamped = step * STEP, header(stamp, self.colour)
+        pixels = wall.picture(left, self.colour)
+        if self._encoder:
+            message = self._encoder.packet(pixels, stamped)
+        elif self.colour == "green":
+            message = BROKEN if step % 97 == 0 else image(pixels, ENCODINGS[step // 300 % len(ENCODINGS)])
+        else:
+            message = image(pixels)
+        message.header = stamped
+        self._info.publish(wall_calibration())
+        self._publisher.publish(message)
+        if off != "detector":
+            self.sent += 1
+            first, last = -(-left // wall.SPACING), (left + wall.SIZE[0] - wall.WIDTH) // wall.SPACING
+            self.shown.update(f"{self.colour} {number}" for number in range(first, last + 1))
 
-    threading.Thread(target=spin).start()
-    return arrivals
 
-
-def soak(ros: Ros, video: Path, model: Path, minutes: float, rate: int, saved: Path) -> None:
-    # Two graphs run throughout, so that their memory can be watched. The third is killed in turns.
-    steady = ros.launch(without=(), detector="focus")
-    steady["rescore"] = ros.start(
-        "rescore", {"detections_raw": "detections", "detections": "rescored"}, rules="logo", classes="*"
+def soak(ros: Ros, minutes: float, folder: Path) -> None:
+    os.environ[wall.OFF] = str(switch := folder / "off")
+    cameras, tf, items, memory = (
+        [Camera(ros, colour) for colour in wall.HUES],
+        ros.publisher("/tf", TF, 100),
+        {},
+        [],
     )
-    live = ros.launch(without=(), namespace="live", image="/image", model=model, save=saved)
-    steady |= {f"live/{name}": node for name, node in live.items()}
-    victims = list(ros.launch(namespace="killed", image="/image", rules="logo_texture").values())
-    detector, arrivals, memory = Detector(ros, seconds=0.2), watch(ros), defaultdict(list)
-    camera, frames = ros.publisher("image", qos=2), messages(video, rate)
-    ros.until(lambda: len(arrivals) == len(WATCHED), lambda: camera.publish(next(frames)), 1 / rate)
 
-    start, kills = time.monotonic(), 0
-    for step in range(round(minutes * 60 * rate)):
-        camera.publish(next(frames))
-        ros.spin(max(start + step / rate - time.monotonic(), 0.02))
-        if step % (60 * rate) == 20 * rate:
-            kills += 1
-            victims[kills % 2] = ros.respawn(victims[kills % 2])
-        if step % (120 * rate) == 45 * rate:
-            ros.node.destroy_publisher(camera)
-            camera = ros.publisher("image", qos=BEST_EFFORT if step // (120 * rate) % 2 == 0 else 2)
-        if step % (5 * rate) == 0:
-            detector.canvases.clear()
-            for name, node in steady.items():
-                assert node.process.poll() is None, f"{name} has ended:\n{node.log}"
-                memory[name].append(megabytes(node.process.pid))
+    def on_item(message: Any) -> None:
+        items.update(
+            {each.id: each.results and each.results[0].hypothesis.class_id for each in message.detections}
+        )
 
-    end = time.monotonic()
-    times = {topic: list(arrivals[topic]) for topic in WATCHED}
-    statuses = [node.stop() for node in [*steady.values(), *victims]]
-    print(f"{(end - start) / 60:.0f} minutes, {kills} kills; nodes that failed: {sum(map(bool, statuses))}")
-    print(f"Rules saved at the end, for: {', '.join(rules_file.load(saved).targets)}")
+    ros.node.create_subscription(PLACED, "inventory", on_item, 1000)
+    arguments = {
+        "cameras": ",".join(f"/{colour}/image" for colour in wall.HUES),
+        "model": f"{wall.__file__}:detect",
+        "reader": f"{wall.__file__}:read",
+        "rules": "live",
+        "inventory": folder / "signs.html",
+        "canvas": 512,
+    }
+    with launched(ros, **arguments) as pids:
+        ros.until(lambda: ros.node.count_publishers("inventory"))
+        start = time.monotonic()
+        for step in range(round(minutes * 60 * RATE)):
+            stamp, off = 10**12 + step * 10**9 // RATE, part_that_is_off(step)
+            switch.touch() if off == "detector" else switch.unlink(missing_ok=True)
+            for camera in cameras:
+                camera.shoot(step, stamp, off)
+                if off != "tf":
+                    tf.publish(transforms(stamp, "odom", camera.colour, wall.metres(step * STEP), True))
+            ros.spin(max(start + step / RATE - time.monotonic(), 0.02))
+            if step % (5 * RATE) == 0:
+                memory.append(megabytes(pids))
+    with (folder / "signs.csv").open(encoding="utf-8-sig") as file:
+        saved = Counter(row["text"] for row in csv.DictReader(file))
+
+    rows = []
+    for camera in cameras:
+        signs = [text for text, frames in camera.shown.items() if frames >= IN_VIEW]
+        missed, twice = sum(not saved[text] for text in signs), sum(saved[text] > 1 for text in signs)
+        rows.append(
+            [camera.colour, camera.tracked / camera.sent, camera.strangers, len(signs), missed, twice]
+        )
     table(
-        ["Topic", "Messages", "Longest gap (s)"],
-        ([t, len(times[t]), f"{np.diff([*times[t], end]).max():.1f}"] for t in WATCHED),
+        ["Camera", "Frames with `tracks`", "Others' objects", "Signs", "Not in the file", "In it twice"], rows
     )
-    table(
-        ["Peak RSS, PSS (MB)", *(f"Quarter {n}" for n in (1, 2, 3, 4))],
-        (
-            [name, *("{:.0f}, {:.0f}".format(*part.max(0)) for part in np.array_split(sizes, 4))]
-            for name, sizes in memory.items()
-        ),
+    quarters = ("{:.0f}, {:.0f}".format(*part.max(0)) for part in np.array_split(np.array(memory), 4))
+    print(f"\nPeak MB in each quarter, resident and proportional: {'; '.join(quarters)}")
+    print(
+        f"Items that were published and not saved: {sum(not saved[text] for text in items.values() if text)}"
     )
+    print(f"Crashes: {ros.logs().count('Traceback') + ros.logs().count('process has died')}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("video", type=Path, help="played in a loop")
-    parser.add_argument("model", type=Path, help="an ONNX detector of what is in the video")
-    parser.add_argument("--minutes", type=float, default=20)
-    parser.add_argument("--rate", type=int, default=5, help="frames a second")
+    parser.add_argument("--minutes", type=float, default=30)
     given = parser.parse_args()
-    profile = dds_environment("source")  # this process is the camera
-    os.environ.update(profile)
-    with Ros() as running, tempfile.TemporaryDirectory() as folder:
-        for name in profile:
-            del os.environ[name]
-        model = given.model.absolute()
-        soak(running, given.video, model, given.minutes, given.rate, Path(folder, "live.yaml"))
+    with Ros() as running, tempfile.TemporaryDirectory() as place:
+        soak(running, given.minutes, Path(place))
