@@ -19,7 +19,7 @@ FILES = [
     ("a.csv", "person,0\ntraffic light,1\nno,2"),
     ("a.csv", '"0";"person"\n"1";"traffic light"\n"2";"no"'),
     ("labels", "person, traffic light, no\n"),
-    ("data.yaml", "path: x\nnc: 3\nnames: [person, traffic light, no]"),
+    ("data.yaml", "path: x\nnc: 3\nnames: [person, traffic\xa0light, no]"),
     ("Data.YML", "names:\n  1: traffic light\n  0: person\n  2: no\n"),
     ("config.json", '{"id2label": {"0": "person", "1": "traffic light", "2": "no"}}'),
 ]
@@ -47,6 +47,8 @@ def test_a_number_may_be_part_of_a_name(tmp_path, names):
         ("a.txt", b"0 a\n0 b", "number of its own"),
         ("a.txt", b"0 a\n999999999 b", "number of its own"),
         ("a.csv", b"id,name\n0,a\n1,b", "'id,name' has no number"),
+        ("a.csv", b"0.0,a\n1.0,b", "whole number"),
+        ("a.csv", b"n/a,a\n1,b", "whole number"),
         ("a.txt", "a\nb".encode("utf-16"), "UTF-8"),
         pytest.param("a.txt", b"a\n" * 600_000, "limit", id="large"),
         ("a.yaml", b"train: images", "expected `names`"),

@@ -12,7 +12,7 @@ LINE_INTERVAL = 10.0  # seconds
 class _Lines(tqdm):
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
         if msg is None:  # any other message only erases the bar
-            print(self, file=sys.stderr, flush=True)
+            sys.stderr.write(f"{self}\n")
         return False
 
 

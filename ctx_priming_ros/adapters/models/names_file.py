@@ -1,5 +1,6 @@
 """Reads a model's class names from a file: a list with one a line, or a data.yaml."""
 
+import json
 import re
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def is_file_name(text: str) -> bool:
 
 
 def _bare(name: str) -> str:
-    name = name.strip()
+    name = " ".join(name.split())
     return name[1:-1].strip() if len(name) > 1 and name[0] == name[-1] and name[0] in "\"'" else name
 
 
@@ -33,15 +34,16 @@ def _by_number(pairs: list[tuple[int, str]]) -> list[str]:
     return [names.get(number, str(number)) for number in range(max(names) + 1)]
 
 
-def _in_config(text: str) -> list[str]:
-    config = yaml.load(text, yaml.BaseLoader)  # every value stays text, so that `no` and `007` are names
+def _in_config(text: str, suffix: str) -> list[str]:
+    # BaseLoader leaves every value as text, so that `no` and `007` are names.
+    config = json.loads(text) if suffix == ".json" else yaml.load(text, yaml.BaseLoader)
     names = config.get("names", config.get("id2label", config)) if isinstance(config, dict) else config
     by_key = dict(enumerate(names)) if isinstance(names, list) else names if isinstance(names, dict) else {}
     if not by_key or not all(
         str(key).isdecimal() and isinstance(name, str) and name for key, name in by_key.items()
     ):
         raise ValueError("expected `names`, with a list of names or a map from number to name")
-    return _by_number([(int(key), name) for key, name in by_key.items()])
+    return _by_number([(int(key), " ".join(name.split())) for key, name in by_key.items()])
 
 
 def _numbered(lines: list[str]) -> list[str] | None:
@@ -70,6 +72,8 @@ def _in_lines(text: str, count: int | None) -> list[str]:
         return [_bare(name) for name in re.split("[,;\t]", lines[0])]
     if names := _numbered(lines):
         return names
+    if odd := [line for line in lines if re.match(r"\d[\d.eE+]*\s*[,;\t]\s*\D", line)]:
+        raise ValueError(f"{odd[0]!r} starts with a number; give every line a whole number, from 0")
     if count is None and "" in rows:  # where the model tells its count, that settles it
         raise ValueError("it has an empty line, so the later classes' numbers are unclear")
     return [_bare(line) for line in lines]
@@ -85,7 +89,8 @@ def read_names(path: Path, count: int | None) -> list[str]:
         text = path.read_text(encoding="utf-8-sig")
         if "\0" in text:
             raise UnicodeError
-        return _in_config(text) if path.suffix.lower() in STRUCTURED else _in_lines(text, count)
+        suffix = path.suffix.lower()
+        return _in_config(text, suffix) if suffix in STRUCTURED else _in_lines(text, count)
     except (OSError, ValueError, yaml.YAMLError, RecursionError) as error:
         cause = "save it as UTF-8" if isinstance(error, UnicodeError) else " ".join(str(error).split())
         raise PrimingError(f"its names cannot be read from {path}: {cause}") from error
