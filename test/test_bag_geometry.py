@@ -99,7 +99,7 @@ def test_a_calibration_follows_rectifying_cropping_and_binning():
     [
         ({"distortion_model": "omni"}, "omni"),
         ({"height": 360}, "640x360"),
-        ({"d": [np.nan]}, "finite"),
+        ({"d": [np.nan]}, "NaN"),
     ],
 )
 def test_a_calibration_that_cannot_serve_is_refused(changes, cause):
