@@ -1,14 +1,10 @@
-"""Recall against time on video, and average precision against public labels. Needs `pip install sahi`.
-
-It runs the code of the `benchmark` command. Answers that do not depend on focusing are kept under --out;
-a later run only times those ways again, on a sample of the frames.
-"""
+"""Recall against time on video, for one camera and for a rig, by the code of the `benchmark` command."""
 
 import argparse
-import hashlib
 import json
-import pickle
-from dataclasses import replace
+import sys
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -16,125 +12,158 @@ import numpy as np
 
 from benchmarks import video_baselines
 from benchmarks.common import table
-from ctx_priming_ros import load_model
-from ctx_priming_ros.evaluation.video import ways
-from ctx_priming_ros.evaluation.video.benchmark import Benchmark
-from ctx_priming_ros.evaluation.video.clip import Clip
+from benchmarks.video_stream import through_h264
+from ctx_priming_ros.adapters.models import open_detector
+from ctx_priming_ros.evaluation.video import methods
+from ctx_priming_ros.evaluation.video.benchmark import Benchmark, score
+from ctx_priming_ros.evaluation.video.clip import Clip, in_step
+from ctx_priming_ros.evaluation.video.footage import Footage
+from ctx_priming_ros.evaluation.video.methods import Focused, Method, OneInN
+from ctx_priming_ros.evaluation.video.reference import SURE
 from ctx_priming_ros.evaluation.video.report import recall_against_time
 from ctx_priming_ros.evaluation.video.subject import Subject, canvas_for
-from ctx_priming_ros.evaluation.video.ways import Way
 
 NAMES, CLASSES = "bus=car,truck=car", "person,bicycle,car,motorcycle,traffic light"
 SHARES = {"1/16": 1 / 16, "1/8": 1 / 8, "1/4": 1 / 4, "1/2": 1 / 2}
 PERIODS = (2, 4, 8, 16)
-TIMED = 20  # one frame in so many times the ways whose answers are kept
-FIGURES = ("recall", "new_recall", "precision", "ms", "speedup")
+RIG, RIG_CANVAS = ("city", "crossing", "drone", "junction"), (640, 640)
+STREAMED = "city"
+FIGURES = {"recall": "Recall", "precision": "Precision", "average_precision": "AP", "new_recall": "Of new"}
+BY_CLIP = (
+    "whole",
+    "shrunk 1/8",
+    "shrunk 1/4",
+    "whole, 1 in 4",
+    "whole, 1 in 8",
+    "focused 1/8",
+    "focused 1/4",
+)
+
+Key = tuple[str, str]  # a series of the figure, and a point's mark
+Rows = dict[Key, dict]
 
 
-def _steady_ways(subject: Subject, size: tuple[int, int]) -> dict[tuple[str, str], Way]:
-    """By series and mark: those that treat each frame alone."""
-    return {
-        ("whole", ""): ways.whole(subject),
-        **{("shrunk", mark): ways.shrunk(subject, canvas_for(size, s)) for mark, s in SHARES.items()},
-        ("sahi", ""): video_baselines.sahi(subject),
+def _name(key: Key) -> str:
+    series, mark = key
+    return series.replace(" N", f" {mark}") if " N" in series else f"{series} {mark}".strip()
+
+
+def _methods(subject: Subject, size: tuple[int, int], sahi: bool) -> dict[Key, Method]:
+    canvases, whole = (
+        {mark: canvas_for(size, share) for mark, share in SHARES.items()},
+        methods.whole(subject),
+    )
+    tried = {("whole", ""): whole} | {("shrunk", m): methods.shrunk(subject, c) for m, c in canvases.items()}
+    tried |= {("sahi", ""): video_baselines.sahi(subject)} if sahi else {}
+    tried |= {("whole, 1 in N", str(period)): OneInN(whole, period) for period in PERIODS}
+    tried |= {("whole, 1 in N, late", str(period)): OneInN(whole, period, True) for period in PERIODS[1:3]}
+    tried |= {("shrunk 1/2, 1 in N", str(n)): OneInN(tried["shrunk", "1/2"], n) for n in PERIODS[:2]}
+    tried |= {("focused", m): Focused(subject, canvases[m], "live", SURE) for m in list(SHARES)[:3]}
+    return tried | {("focused, no canvas", ""): Focused(subject, None, "live", SURE)}
+
+
+def measure(path: Path, subject: Subject, frames: int, sahi: bool) -> tuple[Rows, Footage]:
+    print(f"Measuring {path.stem}", file=sys.stderr)
+    clips = {path.stem: Clip(path)}
+    tried = _methods(subject, next(iter(clips[path.stem])).frame.size, sahi)
+    benchmark = Benchmark(clips, subject, list(tried.values()))
+    benchmark.play(islice(in_step(clips), frames))
+    return {key: benchmark.row(method) for key, method in tried.items()}, benchmark.cameras[path.stem]
+
+
+def means(clips: Sequence[Rows]) -> Rows:
+    def mean(key: Key, figure: str) -> float:
+        return float(np.mean([rows[key][figure] for rows in clips if rows[key][figure] is not None]))
+
+    return {key: {figure: mean(key, figure) for figure in (*FIGURES, "ms", "speedup")} for key in clips[0]}
+
+
+def print_clips(groups: dict[str, dict[str, Rows]]) -> None:
+    for group, clips in groups.items():
+        table(
+            [f"Method, on `{group}`", *FIGURES.values(), "ms", "Speed-up"],
+            (
+                [_name(key), *(row[f] for f in FIGURES), f"{row['ms']:.1f}", f"{row['speedup']:.1f}"]
+                for key, row in means(list(clips.values())).items()
+            ),
+        )
+    named = {c: {_name(k): row for k, row in rows.items()} for g in groups.values() for c, rows in g.items()}
+    table(
+        ["Recall", *named], ([n, *(f"{rows[n]['recall']:.2f}" for rows in named.values())] for n in BY_CLIP)
+    )
+    labelled = {
+        f"{clip}, {label}": [rows[name]["labels"]["average_precision_by_class"][label] for name in BY_CLIP]
+        for clip, rows in named.items()
+        for label in (rows["whole"]["labels"] or {}).get("average_precision_by_class", ())
     }
+    table(["AP on public labels", *labelled], zip(BY_CLIP, *labelled.values(), strict=True))
 
 
-def _kept(clip: Clip, subject: Subject, steady: list[Way], out: Path) -> Benchmark:
-    """A benchmark of the steady ways that has been played, with no times."""
-    digest = hashlib.sha256(subject.detector.path.read_bytes() + clip.path.read_bytes()).hexdigest()
-    store = out / f"{clip.path.stem}_{digest[:12]}.pickle"
-    if not store.exists():
-        played = Benchmark(clip, subject, steady)
-        played.play(clip)
-        fields = {name: getattr(played, name) for name in ("size", "times", "everything", "labelled")}
-        store.write_bytes(pickle.dumps((fields, [way.answers for way in steady])))
-    fields, answers = pickle.loads(store.read_bytes())
-    kept = [replace(way, answers=found, seconds=[]) for way, found in zip(steady, answers, strict=True)]
-    return Benchmark(clip, subject, kept, **fields)
+def _figures(method: Method, cameras: dict[str, Footage]) -> list[float]:
+    """Means over the cameras."""
+    rows = [score(method, {name: camera}, SURE) for name, camera in cameras.items()]
+    return [np.mean([row[figure] for row in rows if row[figure] is not None]) for figure in FIGURES]
 
 
-def steady_benchmark(path: Path, subject: Subject, out: Path) -> Benchmark:
-    clip = Clip(path)
-    return _kept(clip, subject, list(_steady_ways(subject, next(iter(clip)).frame.size).values()), out)
-
-
-def measure(path: Path, subject: Subject, out: Path) -> dict[tuple[str, str], dict]:
-    benchmark = steady_benchmark(path, subject, out)
-    clip, size = benchmark.clip, benchmark.size
-    timed = _steady_ways(subject, size)
-    steady = dict(zip(timed, benchmark.ways, strict=True))
-    whole = steady["whole", ""]
-    others = {
-        ("focused", mark): ways.focused(subject, canvas_for(size, share), "live")
-        for mark, share in SHARES.items()
-        if share in ways.SHARES
+def print_rig(cameras: dict[str, Footage], subject: Subject) -> None:
+    """The cameras' objects are those that were found for each alone."""
+    shrunk, count = methods.shrunk(subject, RIG_CANVAS), len(cameras)
+    tried = {
+        ("Each camera shrunk", count): shrunk,
+        ("The cameras shrunk in turn, with tracking", 1): OneInN(shrunk, count),
+        ("One `Rig`", 1): Focused(subject, RIG_CANVAS, "live", SURE),
     }
-    others["focused, no canvas", ""] = ways.focused(subject, None, "live")
-    nth = [video_baselines.EveryNth(whole, period, late) for late in (False, True) for period in PERIODS]
-    others |= {(way.kind, str(way.period)): way for way in nth}
-    for index, still in enumerate(clip):
-        image = still.frame.bgr(size)
-        for way in [*others.values(), *(timed.values() if index % TIMED == 0 else ())]:
-            way.step(image, still.time)
-    for key, way in steady.items():
-        way.seconds = [float(np.median(timed[key].seconds))] * len(way.answers)
-    for way in nth:
-        way.seconds = [flow + whole.seconds[0] / way.period for flow in way.seconds]
-    return {key: benchmark.row(way) for key, way in (steady | others).items()}
+    for stills in zip(*(islice(c.clip, len(c.times)) for c in cameras.values()), strict=True):
+        images = {
+            name: still.frame.bgr(still.frame.size) for name, still in zip(cameras, stills, strict=True)
+        }
+        for method in tried.values():
+            method.step(images, {name: still.time for name, still in zip(cameras, stills, strict=True)})
+    table(
+        [f"{count} cameras, a 640x640 input", "Calls", *FIGURES.values(), "ms"],
+        ([*key, *_figures(m, cameras), f"{1e3 * np.mean(m.seconds):.1f}"] for key, m in tried.items()),
+    )
+
+
+def print_stream(name: str, camera: Footage, subject: Subject) -> None:
+    rows, stills = [], list(islice(camera.clip, len(camera.times)))
+    for form, played in (("Raw frames", stills), ("H.264 messages", through_h264(stills))):
+        method = Focused(subject, canvas_for(camera.size, 1 / 8), "live", SURE)
+        for still in played:
+            method.step({name: still.frame.bgr(camera.size)}, {name: still.time})
+        rows.append([form, *_figures(method, {name: camera})])
+    table([f"Focused 1/8, on `{name}`", *FIGURES.values()], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clips", type=Path, help="a folder of .mp4 files, each with any labels beside it")
+    parser.add_argument(
+        "clips", type=Path, nargs="+", help="folders of .mp4 files, with any labels beside them"
+    )
     parser.add_argument("model", type=Path, help="a COCO detector with a free input, such as YOLOX-Nano")
+    parser.add_argument("--frames", type=int, default=150, help="of each clip (default: %(default)s)")
+    parser.add_argument("--sahi", action="store_true", help="also run the `sahi` package")
     parser.add_argument("--out", type=Path, default=Path("out/benchmarks"))
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
-    subject = Subject(load_model(arguments.model, NAMES, CLASSES))
-    clips = {
-        path.stem: measure(path, subject, arguments.out) for path in sorted(arguments.clips.glob("*.mp4"))
-    }
-    keys, series = list(next(iter(clips.values()))), {}
-    means = {key: {f: np.mean([rows[key][f] for rows in clips.values()]) for f in FIGURES} for key in keys}
-    table(
-        ["Way", "Recall", "Worst clip", "Of new objects", "Precision", "ms", "Speed-up"],
-        (
-            [
-                " ".join(key).strip(),
-                row["recall"],
-                min(rows[key]["recall"] for rows in clips.values()),
-                row["new_recall"],
-                row["precision"],
-                f"{row['ms']:.1f}",
-                f"{row['speedup']:.1f}",
-            ]
-            for key, row in means.items()
-        ),
-    )
-    table(
-        ["Way", *clips],
-        ([" ".join(key).strip(), *(rows[key]["recall"] for rows in clips.values())] for key in keys),
-    )
-    labelled = {name: rows for name, rows in clips.items() if rows[keys[0]]["labels"]}
-    by_class = {key: {} for key in keys}
-    for name, rows in labelled.items():
-        for key in keys:
-            by_class[key] |= {
-                f"{name}, {c}": ap for c, ap in rows[key]["labels"]["average_precision_by_class"].items()
-            }
-    table(
-        ["Average precision", *by_class[keys[0]]],
-        ([" ".join(k).strip(), *by_class[k].values()] for k in keys),
-    )
+    subject, groups, cameras = Subject(open_detector(arguments.model, NAMES, CLASSES)), {}, {}
+    for folder in arguments.clips:
+        for path in sorted(folder.glob("*.mp4")):
+            rows, cameras[path.stem] = measure(path, subject, arguments.frames, arguments.sahi)
+            groups.setdefault(folder.name, {})[path.stem] = rows
+    print_clips(groups)
+    if cameras.keys() >= set(RIG) and len({len(cameras[name].times) for name in RIG}) == 1:
+        print_rig({name: cameras[name] for name in RIG}, subject)
+    if STREAMED in cameras:
+        print_stream(STREAMED, cameras[STREAMED], subject)
 
-    for (caption, mark), row in means.items():
-        # A late point lies straight below the one at once, which is marked.
-        series.setdefault(caption, []).append({**row, "mark": "" if caption.endswith("late") else mark})
+    clips, series = {clip: rows for group in groups.values() for clip, rows in group.items()}, {}
+    for (caption, mark), row in means(list(clips.values())).items():
+        series.setdefault(caption, []).append({**row, "mark": mark})
     recall_against_time(series).savefig(arguments.out / "video_recall_time.png", dpi=110, bbox_inches="tight")
     (arguments.out / "video.json").write_text(
-        json.dumps({n: list(r.values()) for n, r in clips.items()}, indent=1)
+        json.dumps({c: [*r.values()] for c, r in clips.items()}, indent=1)
     )
 
 

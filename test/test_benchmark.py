@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 import pytest
 from onnx_detectors import detector, picture
-from synthetic import toy_photos, write_bag
+from synthetic import Recorder, put, toy_photos, write_bag
 
-from ctx_priming_ros import Detections, Focuser, PrimingError
+from ctx_priming_ros import Detections, Focuser, PrimingError, Rig
 from ctx_priming_ros.bringup import graph
 from ctx_priming_ros.cli.main import main
 from ctx_priming_ros.core.matching import match
-from ctx_priming_ros.evaluation.video import reference, scores
-from ctx_priming_ros.evaluation.video.clip import Clip
+from ctx_priming_ros.evaluation.video import methods, reference, scores
+from ctx_priming_ros.evaluation.video.clip import Clip, in_step
 from ctx_priming_ros.evaluation.video.subject import Subject, merged
 from ctx_priming_ros.evaluation.video.verdict import verdict
 
@@ -53,42 +53,107 @@ def write_video(path, rate=10, count=FRAMES):
 def benchmark(tmp_path, *words):
     assert main(["benchmark", *map(str, words), "--out", str(tmp_path / "out/b.html")]) == 0
     figures = json.loads((tmp_path / "out/b.json").read_text())
-    return figures, {row["name"]: row for row in figures["ways"]}
+    return figures, {row["name"]: row for row in figures["methods"]}
 
 
-def test_each_ways_recall_is_that_of_the_drawn_squares(tmp_path, capsys):
+def test_each_methods_recall_is_that_of_the_drawn_squares(tmp_path, capsys):
     video, picture_path = write_video(tmp_path / "clip.avi"), tmp_path / "out/canvas.png"
     options = ["--detector", "test_benchmark:bright_squares", "--fixed-input", "256x160"]
-    figures, ways = benchmark(tmp_path, video, *options, "--picture", picture_path)
+    figures, rows = benchmark(tmp_path, video, *options, "--picture", picture_path)
     assert figures["objects"]["all"] == 4 * figures["scored_frames"] == 96
-    assert ways["whole"]["recall"] == 1
-    assert ways["shrunk 256x160"]["by_size"] == {"under 24 px": 0, "48 to 96 px": 1}
+    assert rows["whole"]["recall"] == 1
+    assert rows["whole, 1 in 4"]["recall"] == 1 and rows["whole, 1 in 4"]["ms"] > rows["whole"]["ms"] / 4
+    assert rows["shrunk 256x160"]["by_size"] == {"under 24 px": 0, "48 to 96 px": 1}
     focuser = Focuser(canvas=(256, 160))
     answers = [focuser.detect(bright_squares, still.frame, still.time) for still in Clip(video)]
+    answers = [answer[answer.scores >= 0.5] for answer in answers]
     found = [match(squares_at(number), answer.boxes_xyxy) >= 0 for number, answer in enumerate(answers)]
-    assert ways["focused 256x160"]["recall"] == pytest.approx(np.mean(found[12:]), abs=0.02)
+    assert rows["focused 256x160"]["recall"] == pytest.approx(np.mean(found[12:]), abs=0.02)
     printed, page = capsys.readouterr().out, (tmp_path / "out/b.html").read_text()
     assert figures["verdict"]["text"] in printed
-    assert "detector:=focus rules:=live canvas:=256x160" in printed
+    assert "model:=test_benchmark:bright_squares canvas:=256x160" in printed
     assert NAME not in page and "&lt;b&gt;lamp" in page
     assert page.count("<img") == page.count('src="data:') == 2 + len(figures["misses"])
     assert cv2.imread(str(picture_path)).shape[1] > SIZE[0] + 256
 
 
-def test_a_model_gets_a_launch_command_that_the_launch_file_takes(tmp_path):
+def test_both_commands_give_what_was_measured(tmp_path):
     (tmp_path / "frames").mkdir()
     for number in range(18):
         image = picture((320, 192), [("red", 32, 0), ("green", 256, 64), ("red", 96, 128), ("red", 0, 96)])[0]
         cv2.imwrite(str(tmp_path / f"frames/{number}.png"), image)
     model = detector(tmp_path / "it's a model.onnx", size=None)
-    options = ["--model", model, "--classes", "red", "--canvas", "160x96", "--threads", 2]
-    figures, ways = benchmark(tmp_path, tmp_path / "frames", *options)
+    options = ["--model", model, "--classes", "red", "--canvas", "160x96", "--threads", 2, "--min-score", 0.4]
+    figures, rows = benchmark(tmp_path, tmp_path / "frames", *options)
     assert list(figures["objects"]["by_class"]) == ["red"]
-    assert [row["canvas"] for row in ways.values() if row["kind"] == "focused"] == [[160, 96]]
+    assert [row["canvas"] for row in rows.values() if row["kind"] == "focused"] == [[160, 96]]
     words = shlex.split(next(iter(figures["commands"].values())))[4:]
     plan = graph.plan(dict(word.split(":=") for word in words))
     focus = next(process.parameters for process in plan if process.executable == "focus")
     assert (focus["model"], focus["canvas_width"], focus["classes"]) == (str(model), 160, "red")
+    assert focus["min_score"] == 0.4
+    exec(figures["commands"]["In Python"], names := {"frame": image, "stamp": 0.0})
+    assert set(names["found"].classes) == {"red"}
+    assert (names["focuser"].settings.canvas, names["focuser"].settings.min_score) == ((160, 96), 0.4)
+
+
+def test_videos_of_different_rates_and_lengths_are_a_rig(tmp_path):
+    videos = [write_video(tmp_path / "a.avi", count=21), write_video(tmp_path / "b.avi", rate=5)]
+    options = ["--detector", "test_benchmark:bright_squares", "--fixed-input", "256x160"]
+    figures, rows = benchmark(tmp_path, *videos, *options)
+    assert figures["frames"] == 21 + 11 and figures["cameras"] == list(map(str, videos))
+    assert list(figures["objects"]["by_camera"].values()) == [4 * 14, 4 * 8]
+    assert set(rows["shrunk 256x160"]["by_camera"].values()) == {0.25}
+    assert rows["shrunk 256x160, 1 in 2"]["recall"] == 0.25 and rows["whole, 1 in 2"]["recall"] == 1
+    rig, found = Rig(canvas=(256, 160)), []
+    for number, stills in enumerate(in_step({str(video): Clip(video) for video in videos})):
+        frames, stamps = ({name: getattr(s, key) for name, s in stills.items()} for key in ("frame", "time"))
+        answer = rig.detect(bright_squares, frames, stamps)[str(videos[0])]
+        found.append(match(squares_at(number), answer.boxes_xyxy[answer.scores >= 0.5]) >= 0)
+    assert rows["focused 256x160"]["by_camera"][str(videos[0])] == pytest.approx(np.mean(found[7:]), abs=1e-3)
+    exec(figures["commands"]["In Python"], names := {"frames": {"a": frame(0), "b": frame(1)}, "stamp": 0.0})
+    assert list(names["found"]) == ["a", "b"]
+
+
+def test_a_bags_topics_are_a_rig(tmp_path, capsys):
+    with Recorder(tmp_path / "bag") as bag:
+        for stamp in range(24):
+            for camera, (image, _) in zip(("front", "rear"), toy_photos(2), strict=True):
+                bag.frame(f"/{camera}/image_raw", stamp, image)
+    words = [str(tmp_path / "bag"), "--detector", "synthetic:red_boxes", "--canvas", "96", "--topic"]
+    figures, _ = benchmark(tmp_path, *words, "front/image_raw,/rear/image_raw")
+    assert figures["frames"] == 48
+    assert "cameras:=/front/image_raw,/rear/image_raw " in next(iter(figures["commands"].values()))
+    assert main(["benchmark", *words, "front/image_raw", "--topic", "/front/image_raw"]) == 1
+    assert "/front/image_raw is given twice" in capsys.readouterr().err
+
+
+def test_labels_that_whole_frames_never_find_get_a_caution(tmp_path):
+    put(tmp_path / "labels.txt", NAME)
+    put(tmp_path / "clip.mot.txt", "".join(f"{n},1,300,5,20,30,1,1,1.0\n" for n in (1, 2, 3)))
+    video = write_video(tmp_path / "clip.avi", count=3)
+    figures, _ = benchmark(tmp_path, video, "--detector", "test_benchmark:bright_squares")
+    assert any("find none of the labels" in caution for caution in figures["verdict"]["cautions"])
+
+
+@pytest.mark.parametrize(("late", "seen"), [(False, [4, 4, 4, 4, 4, 4]), (True, [0, 0, 4, 4, 4, 4])])
+def test_one_frame_in_n_follows_the_boxes_that_it_has_been_given(late, seen):
+    whole = methods.whole(Subject(bright_squares))
+    tracked, numbers = methods.OneInN(whole, 3, late), range(0, 24, 4)
+    for number in numbers:
+        for method in (whole, tracked):
+            method.step({"camera": frame(number)}, {"camera": number / 40})
+    pairs = zip(numbers, tracked.answers["camera"], strict=True)
+    assert [(match(squares_at(n), found.boxes_xyxy, 0.8) >= 0).sum() for n, found in pairs] == seen
+
+
+def test_one_threshold_serves_recall_and_precision_and_average_precision_needs_none():
+    boxes = np.array([[0, 0, 10, 10], [20, 0, 30, 10], [40, 0, 50, 10], [60, 0, 70, 10]])
+    truths = reference.truths([Detections(boxes[:3], [0.9, 0.9, 0.3], ["car"] * 3)] * 2, [0, 0.1])
+    # A hit, its double, a box on something weak, one on nothing, and a weak hit.
+    answer = Detections(boxes[[0, 0, 2, 3, 1]], [0.9, 0.8, 0.7, 0.6, 0.4], ["car"] * 5)
+    figures = scores.against_reference(truths[:1], [answer], 0.5)
+    assert (figures["recall"], figures["precision"], figures["average_precision"]) == (0.5, 0.3333, 0.75)
 
 
 def test_a_bag_is_played_by_its_stamps(tmp_path):
@@ -112,8 +177,8 @@ def test_labels_beside_the_frames_are_used(tmp_path):
         boxes = np.vstack([squares_at(number), [[10, 300, 50, 340]]]) / (SIZE * 2)  # one that it cannot see
         rows = [f"0 {(a + c) / 2} {(b + d) / 2} {c - a} {d - b}" for a, b, c, d in boxes]
         (tmp_path / f"set/{number}.txt").write_text("\n".join(rows))
-    figures, ways = benchmark(tmp_path, tmp_path / "set", "--detector", "test_benchmark:bright_squares")
-    assert (ways["whole"]["labels"]["recall"], ways["whole"]["labels"]["average_precision"]) == (0.8, 0.8)
+    figures, rows = benchmark(tmp_path, tmp_path / "set", "--detector", "test_benchmark:bright_squares")
+    assert (rows["whole"]["labels"]["recall"], rows["whole"]["labels"]["average_precision"]) == (0.8, 0.8)
     assert figures["verdict"]["outcome"] == "unknown"
 
 
@@ -198,11 +263,12 @@ def test_average_precision_excuses_ignored_areas_but_not_doubles():
     boxes = [[0, 0, 10, 10], [20, 0, 30, 10], [50, 0, 90, 40]]
     labelled = Detections(boxes, [1, 1, 1], ["car"] * 3, data={"ignore": [False, False, True]})
     answer = Detections([[55, 5, 65, 15], boxes[0], boxes[0], boxes[1]], [0.95, 0.9, 0.8, 0.7], ["van"] * 4)
-    result = scores.against_labels([labelled], [answer], {"car": ["van"]})
+    result = scores.against_labels([(labelled, answer)], {"car": ["van"]}, 0.75)
+    assert result["recall"] == 0.5
     assert result["average_precision"] == pytest.approx((1 + 2 / 3) / 2, abs=1e-3)
 
 
-def judged(shrunk, focused, fixed=None, **changes):
+def judged(shrunk, focused, fixed=None, tracked=(), **changes):
     """The verdict on (recall, ms) pairs, where whole frames find 0.95 in 100 ms."""
     rows = [
         {"name": f"{kind} {ms}", "kind": kind, "recall": recall, "ms": ms, "speedup": 100 / ms}
@@ -213,11 +279,18 @@ def judged(shrunk, focused, fixed=None, **changes):
             "labels": {"average_precision": 0.5},
         }
         | (changes if kind == "focused" else {})
-        for kind, pairs in [("whole", [(0.95, 100)]), ("shrunk", shrunk), ("focused", focused)]
+        for kind, pairs in [
+            ("whole", [(0.95, 100)]),
+            ("shrunk", shrunk),
+            ("tracked", tracked),
+            ("focused", focused),
+        ]
         for recall, ms in pairs
     ]
     objects = {"all": 500, "by_class": {"bird": 50}, "by_size": {}}
-    return verdict({"ways": rows, "objects": objects, "scored_frames": 100, "fixed_input": fixed})
+    return verdict(
+        {"methods": rows, "objects": objects, "scored_frames": 100, "fixed_input": fixed, "cameras": ["a"]}
+    )
 
 
 POOR = [(0.5, 6), (0.65, 12), (0.8, 25), (0.88, 50)]
@@ -245,10 +318,17 @@ POOR = [(0.5, 6), (0.65, 12), (0.8, 25), (0.88, 50)]
         ([(0.6, 10)], [(0.61, 12)], (640, 640), "shrunk", "shrunk 10", "Shrinking does as well"),
     ],
 )
-def test_the_verdict_names_the_way_to_use(shrunk, focused, fixed, outcome, use, words):
+def test_the_verdict_names_the_method_to_use(shrunk, focused, fixed, outcome, use, words):
     result = judged(shrunk, focused, fixed)
     assert (result["outcome"], result["use"]) == (outcome, use)
     assert words in result["text"]
+
+
+def test_the_verdict_quotes_the_strongest_baseline():
+    assert "shrunk 21, finds 92% in 21.0 ms" in judged([(0.07, 12), (0.92, 21)], [(0.91, 14)])["text"]
+    result = judged(POOR, [(0.92, 14)], tracked=[(0.8, 8), (0.91, 13), (0.94, 52)])
+    assert (result["outcome"], result["use"]) == ("tracked", "tracked 13")
+    assert "strongest baseline, tracked 13, finds 91%" in result["text"]
 
 
 @pytest.mark.parametrize("fixed", [None, (640, 640)])

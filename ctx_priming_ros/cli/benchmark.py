@@ -1,13 +1,11 @@
 """The `benchmark` command."""
 
 import argparse
-import importlib
 import math
 import re
-import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,23 +13,24 @@ from typing import Any
 import cv2
 from tqdm import tqdm
 
-from ctx_priming_ros.adapters.models import load_model
-from ctx_priming_ros.adapters.models.classes import listed
+from ctx_priming_ros.adapters.models import is_callable_name, open_detector
 from ctx_priming_ros.cli import shared
+from ctx_priming_ros.cli.benchmark_commands import commands
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.evaluation.page import share
-from ctx_priming_ros.evaluation.video import reference, ways
+from ctx_priming_ros.evaluation.page import figure, share
+from ctx_priming_ros.evaluation.video import methods, reference
 from ctx_priming_ros.evaluation.video.benchmark import Benchmark
-from ctx_priming_ros.evaluation.video.clip import RATE, Clip, Still
+from ctx_priming_ros.evaluation.video.clip import RATE, Clip, Still, in_step
 from ctx_priming_ros.evaluation.video.report import report
 from ctx_priming_ros.evaluation.video.subject import Subject
-from ctx_priming_ros.io import files
+from ctx_priming_ros.io import bags, files
+from ctx_priming_ros.io.bags.bag import IMAGES
+from ctx_priming_ros.rig import MOST_CAMERAS
 from ctx_priming_ros.settings import LIVE
 from ctx_priming_ros.tiling.packing import CANVAS_SIDES
 
 SECONDS = 120.0
-LAUNCH = "ros2 launch ctx_priming_ros priming.launch.py"
 
 
 def _size(text: str) -> Size:
@@ -50,9 +49,17 @@ def positive(text: str) -> float:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, default = parser.add_argument, " (default: %(default)s)"
-    add("input", type=Path, metavar="INPUT", help="a video, a folder of frames or a bag")
+    add(
+        "inputs",
+        type=Path,
+        nargs="+",
+        metavar="INPUT",
+        help="a video, folder of frames or bag; several are a rig",
+    )
     detector = parser.add_mutually_exclusive_group(required=True)
-    detector.add_argument("--model", type=Path, metavar="FILE.onnx", help="an exported detector")
+    detector.add_argument(
+        "--model", metavar="FILE", help="an ONNX detector, or an Ultralytics .pt or .engine"
+    )
     detector.add_argument(
         "--detector", metavar="MODULE:NAME", help="any other: a callable that takes a BGR image, or its class"
     )
@@ -66,7 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=RATE,
         help="frames a second: a folder's, or the most to take" + default,
     )
-    shared.add_topic(parser)
+    add("--topic", action="append", default=[], help="a bag's camera topic; several, or a list, are a rig")
     add("--labels", type=Path, metavar="FILE", help="labels that are not beside or inside the input")
     add(
         "--canvas", type=_size, action="append", default=[], metavar="WxH", help="one to try; may be repeated"
@@ -81,34 +88,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=shared.count, default=1, help="for the --model and OpenCV" + default)
 
 
-def _imported(text: str) -> Callable[..., Any]:
-    place, _, name = text.rpartition(":")
-    if not place or not name:
-        raise PrimingError(f"--detector is MODULE:NAME or FILE.py:NAME, not {text!r}")
-    folder, module = (Path(place).parent, Path(place).stem) if place.endswith(".py") else (Path(), place)
-    sys.path.insert(0, str(folder.absolute()))
-    try:
-        found: Any = importlib.import_module(module)
-        for part in name.split("."):
-            found = getattr(found, part)
-        found = found() if isinstance(found, type) else found
-    except (ImportError, AttributeError, TypeError) as error:
-        raise PrimingError(f"--detector {text}: {error}") from error
-    if not callable(found):
-        raise PrimingError(f"--detector {text} is a {type(found).__name__}, which cannot be called")
-    return found
-
-
 def _subject(arguments: argparse.Namespace) -> Subject:
-    if arguments.model:
-        detector: Any = load_model(arguments.model, arguments.names, arguments.classes, arguments.threads)
-        subject = Subject(detector, detector.canvas or arguments.fixed_input)
-    elif arguments.names:
-        raise PrimingError("--names is for --model; a --detector names its own classes")
-    else:
-        detector = _imported(arguments.detector)
-        fixed = arguments.fixed_input or getattr(detector, "canvas", None)
-        subject = Subject(detector, fixed, listed(arguments.classes) or ["*"])
+    if arguments.detector and not is_callable_name(arguments.detector):
+        raise PrimingError(f"--detector is MODULE:NAME or FILE.py:NAME, not {arguments.detector!r}")
+    options = arguments.names, arguments.classes, arguments.threads, arguments.min_score
+    detector = open_detector(arguments.model or arguments.detector, *options)
+    sizes = (detector.canvas, arguments.fixed_input)
+    subject = Subject(detector, (sizes[0] or sizes[1]) if arguments.model else (sizes[1] or sizes[0]))
     if subject.canvas and set(arguments.canvas) - {subject.canvas}:
         raise PrimingError(
             "the detector's input is fixed at {}x{}, so leave out --canvas".format(*subject.canvas)
@@ -116,7 +102,33 @@ def _subject(arguments: argparse.Namespace) -> Subject:
     return subject
 
 
-def _with_progress(stills: Iterator[Still], seconds: float) -> Iterator[Still]:
+def _clips(arguments: argparse.Namespace) -> dict[str, Clip]:
+    """The cameras by name: each input is one, but a bag has one for each --topic."""
+    wanted = [topic.strip() for listed in arguments.topic for topic in listed.split(",") if topic.strip()]
+    cameras: list[tuple[Path, str | None]] = []
+    for path in arguments.inputs:
+        if len(wanted) > 1 and path.exists() and bags.is_bag(path):
+            bag = bags.Bag(path)
+            cameras += [(path, bag.topic(IMAGES, topic, "--topic")) for topic in wanted]
+        else:
+            cameras.append((path, wanted[0] if len(wanted) == 1 else None))
+    if len(wanted) > 1 and not any(topic for _, topic in cameras):
+        raise PrimingError("several topics need a bag, and no input is one")
+    if len(cameras) > MOST_CAMERAS:
+        raise PrimingError(f"{len(cameras)} cameras are past the limit of {MOST_CAMERAS}")
+    if arguments.labels and len(cameras) > 1:
+        raise PrimingError("--labels is for one camera; put each video's labels beside it")
+    clips, seen = {}, set()
+    for path, topic in cameras:
+        name = f"{path}:{topic}" if topic and len(arguments.inputs) > 1 else topic or str(path)
+        if (path.resolve(), topic) in seen:
+            raise PrimingError(f"{name} is given twice")
+        seen.add((path.resolve(), topic))
+        clips[name] = Clip(path, topic, arguments.rate, arguments.labels)
+    return clips
+
+
+def _with_progress(stills: Iterator[dict[str, Still]], seconds: float) -> Iterator[dict[str, Still]]:
     """A bar on a terminal, and elsewhere a line now and then."""
     start, next_line = time.monotonic(), 0.0
     limit = tqdm.format_interval(seconds)
@@ -133,53 +145,25 @@ def _with_progress(stills: Iterator[Still], seconds: float) -> Iterator[Still]:
                 next_line = taken + 10
 
 
-def _commands(arguments: argparse.Namespace, figures: dict[str, Any], camera: str) -> dict[str, str]:
-    """What to type for the best focused way, by its caption."""
-    verdict = figures["verdict"]
-    row = next((row for row in figures["ways"] if row["name"] == verdict["best_focused"]), None)
-    if row is None:
-        return {}
-    values = {"image": camera.removesuffix("/compressed") or "/camera/image_raw"}
-    if camera.endswith("/compressed"):
-        values["transport"] = "compressed"
-    if arguments.model:
-        values |= {"model": str(arguments.model.expanduser().absolute()), "names": arguments.names}
-    else:
-        values["detector"] = "focus"
-    if arguments.detector or arguments.rules != LIVE:
-        values["rules"] = arguments.rules
-    if row["canvas"] and not (arguments.model and figures["fixed_input"] and not arguments.fixed_input):
-        values["canvas"] = "{}x{}".format(*row["canvas"])
-    values |= {
-        "classes": arguments.classes,
-        "threads": str(arguments.threads) if arguments.threads > 1 else "",
-    }
-    words = [f"{key}:={shlex.quote(value)}" for key, value in values.items() if value]
-    caption = "To run it" if verdict["use"] == row["name"] else "To focus all the same"
-    return {
-        caption: " ".join([LAUNCH, *words]),
-        "In Python": f"Focuser({arguments.rules!r}, canvas={row['canvas']}).detect(detector, frame, stamp)",
-    }
-
-
 def _print(figures: dict[str, Any]) -> None:
     print(
         f"{figures['detector']}\n"
         f"{figures['objects']['all']} objects in {figures['scored_frames']} scored frames\n"
     )
-    heads = ["recall", "of new", "precision", "ms", "speed-up"]
+    heads = ["recall", "of new", "precision", "AP", "ms", "speed-up"]
     heads += ["labels", "their AP"] if figures["labels_from"] else []
-    print(" " * 22 + "".join(f"{head:>10}" for head in heads))
-    for row in figures["ways"]:
+    width = max(len(row["name"]) for row in figures["methods"])
+    print(" " * (width + 2) + "".join(f"{head:>10}" for head in heads))
+    for row in figures["methods"]:
         cells = [share(row[key]) for key in ("recall", "new_recall", "precision")]
-        cells += [f"{row['ms']:.1f}", f"{row['speedup']:.1f}"]
+        cells += [figure(row["average_precision"]), f"{row['ms']:.1f}", f"{row['speedup']:.1f}"]
         if row["labels"]:
-            cells += [share(row["labels"]["recall"]), f"{row['labels']['average_precision']:.3f}"]
+            cells += [share(row["labels"]["recall"]), figure(row["labels"]["average_precision"])]
         mark = "*" if row["name"] == figures["verdict"]["use"] else " "
-        print(f"{mark} {row['name']:20}" + "".join(f"{cell:>10}" for cell in cells))
+        print(f"{mark} {row['name']:{width}}" + "".join(f"{cell:>10}" for cell in cells))
     print("", figures["verdict"]["text"], *figures["verdict"]["cautions"], "", sep="\n")
     for caption, command in figures["commands"].items():
-        print(f"{caption}:\n  {command}")
+        print(f"{caption}:", *command.splitlines(), sep="\n  ")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -189,16 +173,16 @@ def run(arguments: argparse.Namespace) -> None:
             raise PrimingError(f"--picture {arguments.picture} must end in .png or .jpg")
         files.check(arguments.picture)
     cv2.setNumThreads(arguments.threads)
-    subject = _subject(arguments)
-    clip = Clip(arguments.input, arguments.topic, arguments.rate, arguments.labels)
-    stills = islice(clip, arguments.frames)
-    first = next(stills)
-    tried = ways.usual(subject, first.frame.size, arguments.rules, arguments.canvas)
-    benchmark = Benchmark(clip, subject, tried, arguments.min_score)
-    benchmark.play(_with_progress(chain([first], stills), arguments.seconds), arguments.seconds)
+    subject, clips = _subject(arguments), _clips(arguments)
+    steps = islice(in_step(clips), arguments.frames)
+    first = next(steps)
+    sizes = [still.frame.size for still in first.values()]
+    tried = methods.usual(subject, sizes, arguments.rules, arguments.min_score, arguments.canvas)
+    benchmark = Benchmark(clips, subject, tried, arguments.min_score)
+    benchmark.play(_with_progress(chain([first], steps), arguments.seconds), arguments.seconds)
 
-    figures = {"detector": arguments.detector or repr(subject.detector), **benchmark.figures()}
-    figures["commands"] = _commands(arguments, figures, clip.camera)
+    figures = {"detector": repr(subject.detector), **benchmark.figures()}
+    figures["commands"] = commands(arguments, figures, [clip.camera for clip in clips.values()])
     _print(figures)
     result = report(benchmark, figures)
     shared.write_report(page, result.html, result.figures)

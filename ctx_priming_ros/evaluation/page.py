@@ -18,9 +18,9 @@ def _uri(data: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def plot(figure: Figure) -> str:
+def plot(chart: Figure) -> str:
     file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=130, bbox_inches="tight", metadata={"Software": None})
+    chart.savefig(file, format="png", dpi=130, bbox_inches="tight", metadata={"Software": None})
     return _uri(file.getvalue(), "png")
 
 
@@ -32,10 +32,14 @@ def share(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.1%}"
 
 
+def figure(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.3f}"
+
+
 def render(template: str, **values: Any) -> str:
     """Fill a template of this folder. Each extends page.html."""
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["share"] = share
-    environment.filters["figure"] = lambda value: "n/a" if value is None else f"{value:.3f}"
+    environment.filters["figure"] = figure
     return str(environment.get_template(template).render(**values))

@@ -1,135 +1,135 @@
-"""Plays a clip through several ways at once, and gathers the figures."""
+"""Plays one camera or several through some methods at once, and gathers the figures."""
 
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ctx_priming_ros.core.grid import Size
-from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.evaluation.video import reference, scores
 from ctx_priming_ros.evaluation.video.clip import Clip, Still
+from ctx_priming_ros.evaluation.video.footage import Footage, first_scored
+from ctx_priming_ros.evaluation.video.methods import SHRUNK, Method
 from ctx_priming_ros.evaluation.video.subject import Subject
 from ctx_priming_ros.evaluation.video.verdict import verdict
-from ctx_priming_ros.evaluation.video.ways import SHRUNK, Way
 
-WARM_UP = 2.0  # seconds of the clip that are not scored, or a third of a shorter run
 SAME_COST = 0.6  # of the time of a whole frame: a detector that needs this for the least canvas resizes it
 
 
-@dataclass(eq=False)
+def score(method: Method, cameras: Mapping[str, Footage], min_score: float) -> dict[str, Any]:
+    """What a method found in these cameras' scored frames, all counted together."""
+    truths, answers, labelled, classes = [], [], [], dict[str, list[str]]()
+    for name, camera in cameras.items():
+        truths += camera.truths
+        answers += method.answers[name][camera.first :]
+        pairs = list(zip(camera.labelled, method.answers[name], strict=True))[camera.first :]
+        labelled += [(truth, answer) for truth, answer in pairs if truth is not None]
+        classes |= camera.label_classes
+    labels = scores.against_labels(labelled, classes, min_score) if classes else None
+    return {**scores.against_reference(truths, answers, min_score), "labels": labels}
+
+
 class Benchmark:
-    """`ways` begins with whole frames. They take turns at each frame, so a busy moment slows all alike."""
+    """`methods` begins with whole frames. They take turns at each step, so a busy moment slows all alike."""
 
-    clip: Clip
-    subject: Subject
-    ways: Sequence[Way]
-    sure: float = reference.SURE
-    size: Size = (0, 0)
-    times: list[float] = field(default_factory=list)
-    everything: list[Detections] = field(default_factory=list)
-    labelled: list[Detections | None] = field(default_factory=list)
-    cut_short: bool = False
+    def __init__(
+        self,
+        clips: Mapping[str, Clip],
+        subject: Subject,
+        methods: Sequence[Method],
+        min_score: float = reference.SURE,
+    ) -> None:
+        self.cameras = {name: Footage(clip, subject, min_score) for name, clip in clips.items()}
+        self.subject, self.methods, self.min_score = subject, methods, min_score
+        self._times: list[float] = []  # of each step
+        self._cut_short = False
 
-    def play(self, stills: Iterable[Still], seconds: float = np.inf) -> None:
+    def play(self, steps: Iterable[Mapping[str, Still]], seconds: float = np.inf) -> None:
         start = time.monotonic()
-        for still in stills:
-            if self.times and time.monotonic() - start > seconds:
-                self.cut_short = True
+        for stills in steps:
+            if self._times and time.monotonic() - start > seconds:
+                self._cut_short = True
                 return
-            image = still.frame.bgr(still.frame.size)
-            for way in self.ways:
-                way.step(image.copy(), still.time)  # a detector may draw on its input
-            self.everything.append(reference.everything(self.subject, image, self.ways[0].answers[-1]))
-            self.times.append(still.time)
-            self.labelled.append(still.labelled)
-            self.size = still.frame.size
+            images = {name: still.frame.bgr(still.frame.size) for name, still in stills.items()}
+            stamps = {name: still.time for name, still in stills.items()}
+            for method in self.methods:
+                method.step(images, stamps)
+            for name, still in stills.items():
+                self.cameras[name].add(still, self.methods[0].answers[name][-1])
+            self._times.append(min(stamps.values()))
 
-    @cached_property
-    def first_scored(self) -> int:
-        early = np.count_nonzero(np.array(self.times) < self.times[0] + WARM_UP - 1e-3)
-        return min(int(early), len(self.times) // 3)
+    def milliseconds(self, method: Method) -> float:
+        """The mean time of a scored step."""
+        return max(1e3 * float(np.mean(method.seconds[first_scored(self._times) :])), 1e-3)
 
-    @cached_property
-    def truths(self) -> list[reference.Truth]:
-        """Those of the scored frames."""
-        pairs = zip(
-            reference.truths(self.everything, self.times, self.sure), self.ways[0].answers, strict=True
+    def row(self, method: Method) -> dict[str, Any]:
+        alone = {name: score(method, {name: c}, self.min_score) for name, c in self.cameras.items()}
+        together = (
+            next(iter(alone.values())) if len(alone) == 1 else score(method, self.cameras, self.min_score)
         )
-        return [truth.also_as(whole) for truth, whole in pairs][self.first_scored :]
-
-    @cached_property
-    def _label_classes(self) -> dict[str, list[str]]:
-        labelled = [frame for frame in self.labelled[self.first_scored :] if frame is not None]
-        seen = [str(name) for found in self.everything for name in found.classes]
-        names = getattr(self.subject.detector, "names", None)
-        known = dict.fromkeys([*seen, *names] if isinstance(names, tuple) else seen)
-        return scores.labelled_classes(labelled, list(known), self.clip.aliases)
-
-    def row(self, way: Way) -> dict[str, Any]:
-        """One way's figures. It need not be one of `ways`, if it has answered the same frames."""
-        first, labels = self.first_scored, None
-        ours, whole = (max(float(np.mean(w.seconds[first:])), 1e-6) for w in (way, self.ways[0]))
-        if self._label_classes:
-            pairs = list(zip(self.labelled, way.answers, strict=True))[first:]
-            labelled = [(truth, answer) for truth, answer in pairs if truth is not None]
-            labels = scores.against_labels(
-                [t for t, _ in labelled], [a for _, a in labelled], self._label_classes
-            )
         return {
-            "name": way.name,
-            "kind": way.kind,
-            "canvas": way.canvas,
-            "ms": round(ours * 1e3, 3),
-            "speedup": round(whole / ours, 2),
-            **scores.against_reference(self.truths, way.answers[first:], self.sure),
-            "labels": labels,
+            "name": method.name,
+            "kind": method.kind,
+            "canvas": method.canvas,
+            "ms": round(self.milliseconds(method), 3),
+            "speedup": round(self.milliseconds(self.methods[0]) / self.milliseconds(method), 2),
+            **together,
+            "by_camera": {name: figures["recall"] for name, figures in alone.items()},
         }
 
-    def _cautions(self, rows: Sequence[dict[str, Any]]) -> list[str]:
+    def _cautions(self, rows: Sequence[dict[str, Any]], truths: Sequence[reference.Truth]) -> list[str]:
         """What makes the figures less than they seem."""
-        cautions, objects = [], sum(len(truth.objects) for truth in self.truths)
-        if self.cut_short:
-            played = self.times[-1] - self.times[0]
+        cautions, objects = [], sum(len(truth.objects) for truth in truths)
+        if self._cut_short:
+            played = self._times[-1] - self._times[0]
             cautions.append(f"The time ran out after {played:.1f} s of the input; --seconds allows more.")
-        if sum(truth.unconfirmed for truth in self.truths) > objects:
+        if sum(truth.unconfirmed for truth in truths) > objects:
             cautions.append(
                 "Most objects are in one frame only. Focusing needs consecutive frames; "
                 "for separate photos, use `evaluate`."
             )
-        if not objects and any(map(len, self.everything)):
-            highest = max(found.scores.max(initial=-np.inf) for found in self.everything)
-            cautions.append(f"Its highest score was {highest:.2f}, and --min-score is {self.sure:g}.")
+        given = [found.scores.max() for c in self.cameras.values() for found in c.everything if len(found)]
+        if not objects and given and max(given) < self.min_score:
+            cautions.append(f"Its highest score was {max(given):.2f}, and --min-score is {self.min_score:g}.")
         quickest = min(row["ms"] for row in rows if row["kind"] == SHRUNK)
         if not self.subject.canvas and quickest > SAME_COST * rows[0]["ms"]:
             cautions.append(
                 "Small images take nearly as long as whole frames. If the detector resizes every image, "
                 "give that size with --fixed-input; these figures understate what focusing can find."
             )
-        if self.clip.labels_from and not self._label_classes:
-            cautions.append(f"The labels in {self.clip.labels_from} have no boxes of the detector's classes.")
+        for name, camera in self.cameras.items():
+            if not (path := camera.clip.labels_from):
+                continue
+            if not (labels := score(self.methods[0], {name: camera}, self.min_score)["labels"]):
+                cautions.append(f"The labels in {path} have no boxes of the detector's classes.")
+            elif not labels["recall"]:
+                cautions.append(
+                    f"Whole frames find none of the labels in {path}. "
+                    "Check that their classes, frame numbers and pixels are those of this input."
+                )
         return cautions
 
     def figures(self) -> dict[str, Any]:
+        cameras = self.cameras.values()
+        truths = [truth for camera in cameras for truth in camera.truths]
         counts = {
             key: {name: int(members.sum()) for name, members in named.items()}
-            for key, named in scores.groups(self.truths).items()
+            for key, named in scores.groups(truths).items()
         }
+        counts["by_camera"] = {n: sum(len(t.objects) for t in c.truths) for n, c in self.cameras.items()}
         figures: dict[str, Any] = {
-            "input": str(self.clip.path),
-            "size": self.size,
+            "input": ", ".join(dict.fromkeys(str(camera.clip.path) for camera in cameras)),
+            "size": max((camera.size for camera in cameras), key=np.prod),
+            "cameras": list(self.cameras),
             "fixed_input": self.subject.canvas,
-            "frames": len(self.times),
-            "scored_frames": len(self.truths),
-            "seconds": round(self.times[-1] - self.times[0], 2),
-            "min_score": self.sure,
-            "labels_from": str(self.clip.labels_from) if self._label_classes else None,
-            "objects": {"all": sum(len(truth.objects) for truth in self.truths), **counts},
-            "ways": [self.row(way) for way in self.ways],
+            "frames": sum(len(camera.times) for camera in cameras),
+            "scored_frames": len(truths),
+            "seconds": round(self._times[-1] - self._times[0], 2),
+            "min_score": self.min_score,
+            "labels_from": ", ".join(str(c.clip.labels_from) for c in cameras if c.label_classes) or None,
+            "objects": {"all": sum(len(truth.objects) for truth in truths), **counts},
+            "methods": [self.row(method) for method in self.methods],
         }
         figures["verdict"] = verdict(figures)
-        figures["verdict"]["cautions"] += self._cautions(figures["ways"])
+        figures["verdict"]["cautions"] += self._cautions(figures["methods"], truths)
         return figures

@@ -1,7 +1,7 @@
 """The frames to measure on, at a steady rate and with any labels that they have."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -108,3 +108,16 @@ class Clip:
 
     def __iter__(self) -> Iterator[Still]:
         return self._labelled_photos() if self._examples else self._shots()
+
+
+def in_step(clips: Mapping[str, Clip]) -> Iterator[dict[str, Still]]:
+    """The cameras' frames that fall into one period, each camera from its own start, until one ends."""
+    players = {name: iter(clip) for name, clip in clips.items()}
+    period, waiting = 1 / max(clip.rate for clip in clips.values()), dict[str, Still]()
+    while True:
+        for name, player in players.items():
+            if not (still := waiting.get(name) or next(player, None)):
+                return
+            waiting[name] = still
+        due = min(still.time for still in waiting.values()) + 0.75 * period
+        yield {name: waiting.pop(name) for name in players if waiting[name].time < due}

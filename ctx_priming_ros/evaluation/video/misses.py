@@ -1,7 +1,8 @@
-"""The objects that a way missed for longest, and pictures of frames beside their canvases."""
+"""The objects that a method missed for longest, and pictures of frames beside their canvases."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -11,9 +12,11 @@ from ctx_priming_ros.core.grid import size_of
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.evaluation.video.benchmark import Benchmark
 from ctx_priming_ros.evaluation.video.clip import Still
+from ctx_priming_ros.evaluation.video.footage import Footage
+from ctx_priming_ros.evaluation.video.methods import Focused
 from ctx_priming_ros.evaluation.video.reference import NEIGHBOUR_IOU, partners
-from ctx_priming_ros.evaluation.video.ways import Way
 from ctx_priming_ros.io.drawing import DETECTION_BGR, REGION_BGR, backdrop, draw_boxes
+from ctx_priming_ros.tiling.packing import Layout
 
 MISS_BGR = (255, 0, 255)
 GAP, CAPTION = 12, 26  # pixels
@@ -23,38 +26,52 @@ Run = list[tuple[int, Detections]]  # one object, in each frame that missed it
 
 @dataclass(frozen=True, eq=False)
 class Miss:
+    camera: str
     frame: int  # in the middle of its run
     object: Detections
     frames: int  # missed in a row
 
 
-def worst(benchmark: Benchmark, way: Way, count: int = 6) -> list[Miss]:
+def _runs(footage: Footage, answers: list[Detections]) -> list[Run]:
     runs: list[Run] = []
     open_runs: list[Run] = []
     before = Detections.empty()
-    for index, truth in enumerate(benchmark.truths, benchmark.first_scored):
-        missed = truth.objects[~truth.found(way.answers[index])]
+    for index, truth in enumerate(footage.truths, footage.first):
+        missed = truth.objects[~truth.found(answers[index], footage.min_score)]
         links = partners(missed, before, NEIGHBOUR_IOU)
         before, open_runs = missed, [open_runs[link] if link >= 0 else [] for link in links]
         for run, one in zip(open_runs, missed, strict=True):
             if not run:
                 runs.append(run)
             run.append((index, one))
-    runs.sort(key=lambda run: (-len(run), -areas(run[0][1].boxes_xyxy)[0]))
-    return [Miss(*run[len(run) // 2], len(run)) for run in runs[:count]]
+    return runs
 
 
-def typical_frame(benchmark: Benchmark, way: Way) -> int:
-    """Of the scored frames that the detector saw, the one in the middle."""
-    seen = [i for i in range(benchmark.first_scored, len(way.layouts)) if way.layouts[i] is not None]
-    return seen[len(seen) // 2] if seen else len(way.layouts) - 1
+def worst(benchmark: Benchmark, method: Focused, count: int = 6) -> list[Miss]:
+    misses = [
+        Miss(camera, *run[len(run) // 2], len(run))
+        for camera, footage in benchmark.cameras.items()
+        for run in _runs(footage, method.answers[camera])
+    ]
+    return sorted(misses, key=lambda miss: (-miss.frames, -areas(miss.object.boxes_xyxy)[0]))[:count]
 
 
-def stills_at(benchmark: Benchmark, indices: Iterable[int]) -> Iterator[tuple[int, Still]]:
-    """Those frames, from playing the clip again."""
-    wanted = set(indices)
-    numbered = zip(range(max(wanted) + 1), benchmark.clip, strict=False)
-    return ((index, still) for index, still in numbered if index in wanted)
+def typical_frame(benchmark: Benchmark, method: Focused) -> tuple[str, int]:
+    """Of the first camera's scored frames that the detector saw, the one in the middle."""
+    camera, footage = next(iter(benchmark.cameras.items()))
+    layouts = method.layouts[camera]
+    seen = [index for index in range(footage.first, len(layouts)) if layouts[index] is not None]
+    return camera, seen[len(seen) // 2] if seen else len(layouts) - 1
+
+
+def stills_at(benchmark: Benchmark, wanted: Collection[tuple[str, int]]) -> dict[tuple[str, int], Still]:
+    """Those frames of those cameras, from playing their clips again."""
+    stills: dict[tuple[str, int], Still] = {}
+    for camera, footage in benchmark.cameras.items():
+        last = max((index for name, index in wanted if name == camera), default=-1)
+        numbered = enumerate(islice(footage.clip, last + 1))
+        stills |= {(camera, index): still for index, still in numbered if (camera, index) in wanted}
+    return stills
 
 
 def _close_up(image: np.ndarray, box: np.ndarray, side: int) -> np.ndarray:
@@ -68,16 +85,18 @@ def _close_up(image: np.ndarray, box: np.ndarray, side: int) -> np.ndarray:
     return cv2.resize(crop, (max(1, side * crop.shape[1] // reach), max(1, side * crop.shape[0] // reach)))
 
 
-def beside_canvas(still: Still, way: Way, index: int, missed: Detections | None = None) -> np.ndarray:
+def beside_canvas(
+    still: Still, layout: Layout | None, found: Detections, missed: Detections | None = None
+) -> np.ndarray:
     """The frame with its regions and boxes; to its right the canvas, and below that a miss from close by."""
-    size, layout = still.frame.size, way.layouts[index]
+    size = still.frame.size
     image, picture, panels = still.frame.bgr(size), backdrop(still.frame).copy(), []
     if layout is not None:
         draw_boxes(picture, layout.regions, size, REGION_BGR)
         canvas = layout.render(image)
         scale = min(1, 640 / canvas.shape[1], len(picture) * (1 if missed is None else 0.62) / len(canvas))
         panels.append(cv2.resize(canvas, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
-    draw_boxes(picture, way.answers[index].boxes_xyxy, size, DETECTION_BGR)
+    draw_boxes(picture, found.boxes_xyxy, size, DETECTION_BGR)
     if missed is not None:
         draw_boxes(picture, missed.boxes_xyxy, size, MISS_BGR)
         panels.append(_close_up(image, missed.boxes_xyxy[0], max(128, len(picture) // 3)))

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ctx_priming_ros.core.matching import match, overlapping
+from ctx_priming_ros.core.matching import best_pairs, match, overlapping
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.evaluation.video.subject import SAME_OBJECT, Subject, leaders, merged
 
 SCALES = (1 / 2, 1 / 4)  # beside full size: a detector misses objects that are too large, too
 SURE = 0.5
+PLAUSIBLE = 0.5  # of the score that makes an object; a weaker box is taken for nothing
 FOUND_IOU, RIGHT_IOU = 0.5, 0.4
 NEIGHBOUR_IOU, EARLIER_IOU = 0.2, 0.05
 OFF_CENTRE = 0.25  # of the smaller box
@@ -44,17 +45,28 @@ def partners(first: Detections, second: Detections, least_iou: float) -> np.ndar
 class Truth:
     """One frame's. An object that the detector gave two boxes counts once, as either."""
 
-    everything: Detections
+    plausible: Detections  # all that may be there, by this frame and its neighbours
     objects: Detections
     new: np.ndarray
     readings: Detections  # each object as each of its boxes
     owners: np.ndarray  # the object of each reading
     unconfirmed: int  # sure boxes that no neighbouring frame has
 
-    def found(self, answer: Detections) -> np.ndarray:
-        """Which of the objects the answer holds."""
-        hits = self.owners[partners(self.readings, answer, FOUND_IOU) >= 0]
-        return np.isin(np.arange(len(self.objects)), hits)
+    def judge(self, answer: Detections) -> tuple[np.ndarray, np.ndarray]:
+        """For each box the object that it finds, or -1, and whether it counts. The surest choose first.
+
+        A second box on an object is wrong. One on something weak or flickering is neither right nor wrong.
+        """
+        classes = answer.classes, self.readings.classes
+        rows, columns, iou = overlapping(answer.boxes_xyxy, self.readings.boxes_xyxy, FOUND_IOU, classes)
+        ranks = np.argsort(np.argsort(answer.scores, kind="stable"))
+        objects = best_pairs(rows, self.owners[columns], iou + 2 * ranks[rows], len(answer))
+        excused = _met(answer, [self.plausible], RIGHT_IOU) & ~_met(answer, [self.readings], RIGHT_IOU)
+        return objects, ~excused
+
+    def found(self, answer: Detections, min_score: float = SURE) -> np.ndarray:
+        """Which of the objects have a box with that score."""
+        return np.isin(np.arange(len(self.objects)), self.judge(answer[answer.scores >= min_score])[0])
 
     def also_as(self, whole: Detections) -> "Truth":
         """With the full-size boxes that were merged into an object, yet differ too much to count as it."""
@@ -63,14 +75,11 @@ class Truth:
         readings = Detections.joined([self.readings, whole[rows[iou < FOUND_IOU]]])
         return replace(self, readings=readings, owners=np.r_[self.owners, owners[iou < FOUND_IOU]])
 
-    def right(self, answer: Detections, sure: float) -> np.ndarray:
-        """Which of the answer's sure boxes lie on anything."""
-        return partners(answer[answer.scores >= sure], self.everything, RIGHT_IOU) >= 0
-
 
 def truths(frames: Sequence[Detections], times: Sequence[float], sure: float = SURE) -> list[Truth]:
     """An object has a score of `sure`, and is in the frame before or after too."""
     result, stamps = [], np.array(times)
+    frames = [found[found.scores >= PLAUSIBLE * sure] for found in frames]
     for index, found in enumerate(frames):
         neighbours = [*frames[max(index - 1, 0) : index], *frames[index + 1 : index + 2]]
         confirmed, leader = _met(found, neighbours, NEIGHBOUR_IOU), leaders(found, *_twins(found))
@@ -79,7 +88,6 @@ def truths(frames: Sequence[Detections], times: Sequence[float], sure: float = S
         earlier = [frames[i] for i in np.flatnonzero((ago < EARLIER[0]) & (ago > EARLIER[1]))]
         new = ~np.isin(rows, leader[_met(found, earlier, EARLIER_IOU)])
         unconfirmed = int((~confirmed & (found.scores >= sure)).sum())
-        result.append(
-            Truth(found, found[rows], new, found[read], np.searchsorted(rows, leader[read]), unconfirmed)
-        )
+        plausible, owners = Detections.joined([found, *neighbours]), np.searchsorted(rows, leader[read])
+        result.append(Truth(plausible, found[rows], new, found[read], owners, unconfirmed))
     return result

@@ -8,13 +8,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, ScalarFormatter
 
+from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.evaluation import page
 from ctx_priming_ros.evaluation.video import misses
 from ctx_priming_ros.evaluation.video.benchmark import Benchmark
-from ctx_priming_ros.evaluation.video.ways import FOCUSED, SHRUNK, WHOLE
+from ctx_priming_ros.evaluation.video.methods import FOCUSED, SHRUNK, TRACKED, WHOLE, Focused
 
 STYLES = {FOCUSED: ("#0b6bcb", "o"), SHRUNK: ("#8a8a8a", "s"), WHOLE: ("#1c1c1c", "*")}
-OTHER_STYLES = (("#d9480f", "^"), ("#e8a100", "v"), ("#2b8a3e", "D"), ("#9c36b5", "P"))
+OTHER_STYLES = (("#d9480f", "^"), ("#e8a100", "v"), ("#2b8a3e", "D"), ("#9c36b5", "P"), ("#0c8599", "X"))
 
 
 def recall_against_time(series: Mapping[str, Sequence[Mapping[str, Any]]]) -> Figure:
@@ -47,8 +48,10 @@ def recall_against_time(series: Mapping[str, Sequence[Mapping[str, Any]]]) -> Fi
 def _curve(rows: Sequence[Mapping[str, Any]]) -> Figure:
     series: dict[str, list[dict[str, Any]]] = {}
     for row in rows:
-        caption = row["kind"] if row["canvas"] else row["name"]
-        series.setdefault(caption, []).append({**row, "mark": "x".join(map(str, row["canvas"] or ()))})
+        source, _, period = row["name"].partition(", 1 in ")
+        caption = f"{source}, 1 in N" if row["kind"] == TRACKED else row["kind"] if row["canvas"] else source
+        mark = period or "x".join(map(str, row["canvas"] or ()))
+        series.setdefault(caption, []).append({**row, "mark": mark})
     return recall_against_time(series)
 
 
@@ -61,25 +64,32 @@ class Report:
 
 def report(benchmark: Benchmark, figures: dict[str, Any]) -> Report:
     """`figures` are the benchmark's, with `detector` and `commands` to show."""
-    focused = {way.name: way for way in benchmark.ways if way.kind == FOCUSED}
-    way = focused.get(figures["verdict"]["best_focused"]) or next(iter(focused.values()))
-    worst, typical = misses.worst(benchmark, way), misses.typical_frame(benchmark, way)
-    stills = dict(misses.stills_at(benchmark, [typical, *(miss.frame for miss in worst)]))
+    focused = {method.name: method for method in benchmark.methods if isinstance(method, Focused)}
+    method = focused.get(figures["verdict"]["best_focused"]) or next(iter(focused.values()))
+    worst, typical = misses.worst(benchmark, method), misses.typical_frame(benchmark, method)
+    stills = misses.stills_at(benchmark, {typical, *((miss.camera, miss.frame) for miss in worst)})
+
+    def drawn(camera: str, index: int, missed: Detections | None = None) -> np.ndarray:
+        found, layout = method.answers[camera][index], method.layouts[camera][index]
+        return misses.beside_canvas(
+            stills[camera, index], layout, found[found.scores >= benchmark.min_score], missed
+        )
+
     listed = [
         {
-            "frame": stills[miss.frame].name,
-            "time": round(stills[miss.frame].time, 2),
+            "camera": miss.camera,
+            "frame": stills[miss.camera, miss.frame].name,
+            "time": round(stills[miss.camera, miss.frame].time, 2),
             "class": str(miss.object.classes[0]),
             "box_xyxy": miss.object.boxes_xyxy[0].round(1).tolist(),
             "frames_missed": miss.frames,
         }
         for miss in worst
     ]
-    figures = {**figures, "misses_of": way.name, "misses": listed}
-    picture = misses.beside_canvas(stills[typical], way, typical)
+    figures, picture = {**figures, "misses_of": method.name, "misses": listed}, drawn(*typical)
     pictures = {
-        "curve": page.plot(_curve(figures["ways"])),
+        "curve": page.plot(_curve(figures["methods"])),
         "typical": page.photo(picture),
-        "misses": [page.photo(misses.beside_canvas(stills[m.frame], way, m.frame, m.object)) for m in worst],
+        "misses": [page.photo(drawn(miss.camera, miss.frame, miss.object)) for miss in worst],
     }
     return Report(figures, page.render("benchmark.html", **figures, pictures=pictures), picture)

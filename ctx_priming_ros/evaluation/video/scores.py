@@ -1,4 +1,4 @@
-"""How well one way's answers agree with the reference, and with labels."""
+"""How well one method's answers agree with the reference, and with labels."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -33,13 +33,21 @@ def groups(truths: Sequence[Truth]) -> dict[str, dict[str, np.ndarray]]:
     }
 
 
-def against_reference(truths: Sequence[Truth], answers: Sequence[Detections], sure: float) -> dict[str, Any]:
-    pairs = list(zip(truths, answers, strict=True))
-    found = np.concatenate([truth.found(answer) for truth, answer in pairs])
+def against_reference(
+    truths: Sequence[Truth], answers: Sequence[Detections], min_score: float
+) -> dict[str, Any]:
+    """All but the average precision are what a program gets that keeps the boxes with `min_score`."""
+    each_found, boxes = [], []
+    for truth, answer in zip(truths, answers, strict=True):
+        objects, counts = truth.judge(answer)
+        each_found.append(np.isin(np.arange(len(truth.objects)), objects[answer.scores >= min_score]))
+        boxes.append((answer.scores[counts], objects[counts] >= 0))
+    found, (scores, hits) = np.concatenate(each_found), map(np.concatenate, zip(*boxes, strict=True))
     return {
         "recall": mean(found),
         "new_recall": mean(found[np.concatenate([truth.new for truth in truths])]),
-        "precision": mean(np.concatenate([truth.right(answer, sure) for truth, answer in pairs])),
+        "precision": mean(hits[scores >= min_score]),
+        "average_precision": round(average_precision(scores, hits, len(found)), 4) if len(found) else None,
         **{
             key: {name: mean(found[members]) for name, members in named.items()}
             for key, named in groups(truths).items()
@@ -85,15 +93,16 @@ def labelled_classes(
 
 
 def against_labels(
-    labelled: Sequence[Detections], answers: Sequence[Detections], classes: Mapping[str, Sequence[str]]
+    pairs: Sequence[tuple[Detections, Detections]], classes: Mapping[str, Sequence[str]], min_score: float
 ) -> dict[str, Any]:
+    """`pairs` holds each frame's labels and answer."""
     by_class, found, total = {}, 0, 0
     for label, names in classes.items():
-        frames = [_judged(t, a[_of_class(a, names)], label) for t, a in zip(labelled, answers, strict=True)]
+        frames = [_judged(t, a[_of_class(a, names)], label) for t, a in pairs]
         scores, hits = (np.concatenate([frame[part] for frame in frames]) for part in (0, 1))
         count = sum(frame[2] for frame in frames)
         by_class[label] = round(average_precision(scores, hits, count), 4)
-        found, total = found + int(hits.sum()), total + count
+        found, total = found + int(hits[scores >= min_score].sum()), total + count
     return {
         "recall": round(found / total, 4),
         "average_precision": mean(list(by_class.values())),

@@ -1,4 +1,4 @@
-"""The detector under test, and the plain ways to show it a frame."""
+"""The detector under test, and how it is shown a whole or a shrunk frame."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ import numpy as np
 from ctx_priming_ros.adapters.results import ask
 from ctx_priming_ros.core.grid import Size, shrink, size_of
 from ctx_priming_ros.core.matching import overlapping
-from ctx_priming_ros.core.names import is_among
 from ctx_priming_ros.detections import Detections
 
 SAME_OBJECT = 0.45  # IoU
@@ -61,13 +60,9 @@ def _starts(length: int, tile: int) -> list[int]:
 class Subject:
     detector: Callable[..., Any]
     canvas: Size | None = None  # its fixed input
-    classes: Sequence[str] = ("*",)
 
     def __call__(self, image: np.ndarray) -> Detections:
-        found = Detections.of(ask(self.detector, image))
-        if "*" in self.classes:
-            return found
-        return found[np.array([is_among(label, self.classes) for label in found.classes], bool)]
+        return Detections.of(ask(self.detector, image))
 
     def at_scale(self, image: np.ndarray, scale: float) -> Detections:
         """What it finds in a shrunk image. One that is still too large for its input is seen in tiles."""

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ctx_priming_ros.evaluation.video.ways import FOCUSED, SHRUNK
+from ctx_priming_ros.evaluation.video.methods import FOCUSED, SHRUNK, TRACKED
 
 FEWEST_OBJECTS, FEWEST_FRAMES = 30, 10
 NEARLY_ALL = 0.05  # the recall that may be given up, against the most that is found with no focusing
 CLEAR_GAIN = 0.03
 CLEAR_SPEEDUP = 1.2
+AS_QUICK = 1.5  # a ratio of times
 WORTH_A_LOSS = 2.0  # the speed-up for which losing objects may be worth it
 BAD_LOSS = 0.15  # in the recall of one class or size
 MORE_FALSE = 0.1  # a fall in precision that no recall makes up for
@@ -18,8 +19,8 @@ MORE_FALSE = 0.1  # a fall in precision that no recall makes up for
 Row = Mapping[str, Any]
 
 
-def _shrinking_in(milliseconds: float, plain: Sequence[Row]) -> float:
-    """The recall that shrinking reaches in this time, between the sizes that were tried."""
+def _baselines_in(milliseconds: float, plain: Sequence[Row]) -> float:
+    """The recall that the baselines reach in this time, between the settings that were tried."""
     rows = sorted(plain, key=lambda row: row["ms"])
     best = np.maximum.accumulate([row["recall"] for row in rows])
     return float(np.interp(np.log(milliseconds), np.log([row["ms"] for row in rows]), best))
@@ -27,6 +28,12 @@ def _shrinking_in(milliseconds: float, plain: Sequence[Row]) -> float:
 
 def _told(row: Row) -> str:
     return f"{row['recall']:.0%} in {row['ms']:.1f} ms"
+
+
+def _spelt(row: Row) -> str:
+    """Its name, as part of a sentence."""
+    source, _, period = str(row["name"]).partition(", 1 in ")
+    return f"one frame in {period} ({source}) with tracking" if period else source.replace(", no", " with no")
 
 
 def _precision(row: Row) -> float:
@@ -42,11 +49,12 @@ def _best(rows: Sequence[Row], enough: float) -> Row:
 def _losses(figures: Mapping[str, Any], row: Row, other: Row) -> list[str]:
     lost = [
         f"{name or 'unnamed'} ({row[key][name]:.0%} against {other[key][name]:.0%})"
-        for key in ("by_class", "by_size")
+        for key in ("by_class", "by_size", "by_camera")
+        if key != "by_camera" or len(figures["cameras"]) > 1
         for name, count in figures["objects"][key].items()
         if count >= FEWEST_OBJECTS and row[key][name] < other[key][name] - BAD_LOSS
     ]
-    return [f"Beside {other['name']} frames, {row['name']} loses most in: {', '.join(lost)}."] if lost else []
+    return [f"Beside whole frames, {row['name']} loses most in: {', '.join(lost)}."] if lost else []
 
 
 def _objection(row: Row, rival: Row) -> str:
@@ -71,64 +79,75 @@ def _nearest(rows: Sequence[Row], row: Row) -> Row:
     return min(rows, key=lambda other: abs(np.log(other["ms"] / row["ms"])))
 
 
-def _worth_shrinking(row: Row, whole: Row) -> bool:
+def _worth_using(row: Row, whole: Row) -> bool:
     gains = row["speedup"] >= CLEAR_SPEEDUP or row["recall"] >= whole["recall"] + CLEAR_GAIN
     return bool(gains) and not _objection(row, whole)
 
 
 def _beats(row: Row, plain: Row, enough: float, fixed: bool) -> bool:
-    """Whether a focused way is a better buy than the best way with no focusing."""
+    """Whether a focused row is a better choice than the best baseline."""
     if row["recall"] >= plain["recall"] + CLEAR_GAIN:
         return bool(fixed or row["speedup"] >= CLEAR_SPEEDUP)  # else whole frames are as cheap
     return bool(plain["ms"] / row["ms"] >= (CLEAR_SPEEDUP if row["recall"] >= enough else WORTH_A_LOSS))
 
 
+def _facts(best: Row, whole: Row, baselines: Sequence[Row], figures: Mapping[str, Any]) -> str:
+    """The strongest baseline is the quickest that finds about as much, or else the one that finds most."""
+    rival, cameras = _best(baselines, best["recall"] - CLEAR_GAIN), len(figures["cameras"])
+    span = f"for {cameras} cameras" if cameras > 1 else "a frame"
+    return (
+        f"{_spelt(best).capitalize()} finds {_told(best)} {span}. "
+        f"The strongest baseline, {_spelt(rival)}, finds {_told(rival)}, "
+        f"and whole frames{', in tiles,' if figures['fixed_input'] else ''} find {_told(whole)}."
+    )
+
+
+def _why_not(best: Row, plain: Row, whole: Row, rivals: Sequence[Row]) -> str:
+    baseline = "Tracking between frames" if _nearest(rivals, best)["kind"] == TRACKED else "Shrinking"
+    if best["recall"] < plain["recall"] - NEARLY_ALL:
+        if best["recall"] >= _baselines_in(best["ms"], rivals) + CLEAR_GAIN:
+            return "Focusing loses objects, and saves little time"
+        return f"{baseline} does as well for its time, and focusing loses objects"
+    if plain is whole or best["recall"] >= plain["recall"] + CLEAR_GAIN:
+        return "Focusing gains too little for its time"
+    return f"{'Tracking between frames' if plain['kind'] == TRACKED else 'Shrinking'} does as well"
+
+
 def verdict(figures: Mapping[str, Any]) -> dict[str, Any]:
-    """`outcome` is "focus", "trade", "shrunk", "whole" or "unknown"; `use` names the way to use."""
-    ways, objects, frames = figures["ways"], figures["objects"]["all"], figures["scored_frames"]
+    """`outcome` is "focus", "trade", "shrunk", "tracked", "whole" or "unknown"; `use` names the method."""
+    rows, objects, frames = figures["methods"], figures["objects"]["all"], figures["scored_frames"]
     if objects < FEWEST_OBJECTS or frames < FEWEST_FRAMES:
         text = f"Too little to judge: the detector was sure of {objects} objects in {frames} scored frames."
         return _said("unknown", text, None, None)
-    whole, fixed = ways[0], figures["fixed_input"] is not None
-    shrunk, focused = ([row for row in ways if row["kind"] == kind] for kind in (SHRUNK, FOCUSED))
-    rivals = shrunk if fixed else [whole, *shrunk]
-    enough = max(row["recall"] for row in [whole, *shrunk]) - NEARLY_ALL  # some detectors prefer less detail
-    plain = (
-        shrunk[0]
-        if fixed
-        else _best([whole, *(row for row in shrunk if _worth_shrinking(row, whole))], enough)
-    )
+    whole, fixed = rows[0], figures["fixed_input"] is not None
+    shrunk, tracked, focused = ([row for row in rows if row["kind"] == k] for k in (SHRUNK, TRACKED, FOCUSED))
+    # Stale boxes on many objects make no rival.
+    baselines = [*shrunk, *(row for row in tracked if _precision(row) >= _precision(whole) - MORE_FALSE)]
+    rivals = [whole, *baselines]
+    enough = max(row["recall"] for row in rivals) - NEARLY_ALL  # some detectors prefer less detail
+    if fixed:  # such a detector is usually called once for each frame, so tiles are no choice
+        choices = [row for row in baselines if row["ms"] <= AS_QUICK * shrunk[0]["ms"]]
+    else:
+        choices = [whole, *(row for row in baselines if _worth_using(row, whole))]
+    plain = _best(choices, enough)
     useful = [
         row
         for row in focused
-        if row["recall"] >= _shrinking_in(row["ms"], rivals) + CLEAR_GAIN
+        if row["recall"] >= _baselines_in(row["ms"], rivals) + CLEAR_GAIN
         and _beats(row, plain, enough, fixed)
         and not _objection(row, _nearest(rivals, row))
     ]
     best = _best(useful or [row for row in focused if row["speedup"] >= CLEAR_SPEEDUP] or focused, enough)
-    other = _nearest(shrunk, best) if useful or plain is whole else plain
-    facts = (
-        f"{best['name'].capitalize()} finds {_told(best)} a frame, {other['name']} finds {_told(other)}, "
-        f"and whole frames{', in tiles,' if fixed else ''} find {_told(whole)}."
-    )
+    facts = _facts(best, whole, baselines, figures)
     if useful and best["recall"] >= enough:
         return _said("focus", f"Focusing pays. {facts}", best, best, _losses(figures, best, whole))
     if useful:
-        text = f"Focusing beats shrinking for its time, but loses objects. {facts}"
+        text = f"Focusing beats the baselines for its time, but loses objects. {facts}"
         return _said("trade", text, best, best, _losses(figures, best, whole))
 
     rival = _nearest(rivals, best)
     reason = _objection(best, rival)
-    cautions = [f"Beside {rival['name']}, {best['name']} is worse: {reason}."] if reason else []
-    if reason:
-        lead = "Focusing makes the boxes worse"
-    elif best["recall"] < plain["recall"] - NEARLY_ALL:
-        lead = "Shrinking does as well for its time, and focusing loses objects"
-        if best["recall"] >= _shrinking_in(best["ms"], rivals) + CLEAR_GAIN:
-            lead = "Focusing loses objects, and saves little time"
-    elif plain is whole or best["recall"] >= plain["recall"] + CLEAR_GAIN:
-        lead = "Focusing gains too little for its time"
-    else:
-        lead = "Shrinking does as well"
-    advice = "keep whole frames" if plain is whole else f"use {plain['name']}"
+    cautions = [f"Beside {_spelt(rival)}, {_spelt(best)} is worse: {reason}."] if reason else []
+    lead = "Focusing makes the boxes worse" if reason else _why_not(best, plain, whole, rivals)
+    advice = "keep whole frames" if plain is whole else f"use {_spelt(plain)}"
     return _said(plain["kind"], f"{lead}: {advice}. {facts}", plain, best, cautions)
