@@ -108,6 +108,26 @@ def test_a_cameras_faulty_metadata_costs_no_frame(codec, sei):
     assert len(decoded(received)) == COUNT
 
 
+def test_pts_tells_a_stall_from_a_loss_and_stamps_serve_where_it_is_left_at_0():
+    stalled = [message("ffmpeg", "h264", *p, p[0] / 10 + 5 * (p[0] > 24)) for p in sent("h264")]
+    assert len(decoded(stalled)) == COUNT
+    for each in (received := messages("ffmpeg", "h264")):
+        each.pts = 0
+    assert list(decoded(received[:25] + received[35:])) == [*range(25), *range(40, COUNT)]
+
+
+def test_an_encoder_may_list_its_reference_pictures_once_in_the_sps(tmp_path):
+    settings = f"open-gop=0:bitrate=200:multi-pass-opt-rps=1:stats={tmp_path}/stats:pass="
+    _, made = (packets(panning(COUNT), "h265", 20, 2, f"{settings}{number}") for number in (1, 2))
+    received = [message("image", "h265", *packet) for packet in made]
+    whole, decoder = decoded(received), StreamDecoder()
+    pictures = decoded(received[:25] + received[27:], decoder)
+    if not decoder._headers._sets:
+        pytest.skip("this build of x265 lists them in each slice all the same")
+    assert len(whole) == COUNT and decoder.losses == 1
+    assert all(np.array_equal(image, whole[number]) for number, image in pictures.items())
+
+
 def test_a_packet_that_was_cut_gives_no_picture():
     received = messages("image", "h264")
     received[13].data = received[13].data[: len(received[13].data) // 2]

@@ -58,7 +58,7 @@ class StreamDecoder:
     def __init__(self) -> None:
         self.losses = 0  # of packets, or of pictures to damage
         self._av = import_av()
-        self._codec, self._pauses = "", Pauses()
+        self._codec, self._by_pts, self._by_stamp = "", Pauses(), Pauses()
         self._headers: H264 | H265 = H264()
         self._context: Any = None
         self._sources: dict[int, Any] = {}  # the messages whose pictures are still to come, by number
@@ -91,10 +91,7 @@ class StreamDecoder:
         if not pictures:  # as when parameter sets come by themselves
             return ready
         picture = pictures[0]
-        # A driver's pts is a count of packets or a time, and either serves.
-        time = int(getattr(message, "pts", 0)) or nanoseconds_of(message) * (not hasattr(message, "pts"))
-        reordered = not self.waiting and bool(self._context.has_b_frames)
-        paused = self._pauses.note(time, picture, not self.waiting, reordered)
+        paused = self._paused(message, picture)
         if picture.leading and not picture.whole:
             return ready
         if paused or not picture.whole:
@@ -116,6 +113,16 @@ class StreamDecoder:
             ready = self._paired(context.decode(None)) if context else []
         self._sources.clear()
         return ready
+
+    def _paused(self, message: Any, picture: Picture) -> bool:
+        """A driver's pts is a count of packets or a time. Either serves, and where it is 0 the stamp does."""
+        pts, intact = int(getattr(message, "pts", 0)), not self.waiting
+        state = picture, intact, intact and bool(self._context.has_b_frames)
+        by_pts, by_stamp = (
+            self._by_pts.note(pts, *state),
+            self._by_stamp.note(nanoseconds_of(message), *state),
+        )
+        return by_pts if pts else by_stamp
 
     def _open(self) -> Any:
         context = self._av.CodecContext.create(self._codec, "r")
