@@ -4,6 +4,8 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -62,13 +64,21 @@ def _methods(subject: Subject, size: tuple[int, int], sahi: bool) -> dict[Key, M
     return tried | {("focused, no canvas", ""): Focused(subject, None, "live", SURE)}
 
 
-def measure(path: Path, subject: Subject, frames: int, sahi: bool) -> tuple[Rows, Footage]:
+def _subject(model: Path) -> Subject:
+    cv2.setNumThreads(1)
+    return Subject(open_detector(model, NAMES, CLASSES))
+
+
+def measure(path: Path, model: Path, frames: int, sahi: bool) -> tuple[Rows, Footage]:
     print(f"Measuring {path.stem}", file=sys.stderr)
-    clips = {path.stem: Clip(path)}
+    subject, clips = _subject(model), {path.stem: Clip(path)}
     tried = _methods(subject, next(iter(clips[path.stem])).frame.size, sahi)
     benchmark = Benchmark(clips, subject, list(tried.values()))
     benchmark.play(islice(in_step(clips), frames))
-    return {key: benchmark.row(method) for key, method in tried.items()}, benchmark.cameras[path.stem]
+    rows = {key: benchmark.row(method) for key, method in tried.items()}
+    footage = benchmark.cameras[path.stem]
+    del footage.subject  # it has served, and a model cannot be sent to another process
+    return rows, footage
 
 
 def means(clips: Sequence[Rows]) -> Rows:
@@ -142,16 +152,18 @@ def main() -> None:
     )
     parser.add_argument("model", type=Path, help="a COCO detector with a free input, such as YOLOX-Nano")
     parser.add_argument("--frames", type=int, default=150, help="of each clip (default: %(default)s)")
+    parser.add_argument("--jobs", type=int, default=2, help="clips at once, on a core each (default: 2)")
     parser.add_argument("--sahi", action="store_true", help="also run the `sahi` package")
     parser.add_argument("--out", type=Path, default=Path("out/benchmarks"))
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    cv2.setNumThreads(1)
-    subject, groups, cameras = Subject(open_detector(arguments.model, NAMES, CLASSES)), {}, {}
-    for folder in arguments.clips:
-        for path in sorted(folder.glob("*.mp4")):
-            rows, cameras[path.stem] = measure(path, subject, arguments.frames, arguments.sahi)
-            groups.setdefault(folder.name, {})[path.stem] = rows
+    paths = [path for folder in arguments.clips for path in sorted(folder.glob("*.mp4"))]
+    one = partial(measure, model=arguments.model, frames=arguments.frames, sahi=arguments.sahi)
+    groups, cameras = {}, {}
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        for path, (rows, footage) in zip(paths, pool.map(one, paths), strict=True):
+            groups.setdefault(path.parent.name, {})[path.stem], cameras[path.stem] = rows, footage
+    subject = _subject(arguments.model)
     print_clips(groups)
     if cameras.keys() >= set(RIG) and len({len(cameras[name].times) for name in RIG}) == 1:
         print_rig({name: cameras[name] for name in RIG}, subject)

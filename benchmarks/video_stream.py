@@ -25,5 +25,7 @@ def through_h264(stills: Iterable[Still]) -> Iterator[Still]:
         picture = av.VideoFrame.from_ndarray(still.frame.bgr(still.frame.size), format="bgr24")
         picture.pts = number
         (packet,) = encoder.encode(picture)
-        ((frame, _),) = decoder.decode(SimpleNamespace(encoding="h264", pts=number, data=bytes(packet)))
+        stamp = SimpleNamespace(sec=0, nanosec=round(still.time * 1e9))
+        message = SimpleNamespace(timestamp=stamp, frame_id="", data=bytes(packet), format="h264")
+        ((frame, _),) = decoder.decode(message)
         yield replace(still, frame=frame)
