@@ -25,7 +25,8 @@ from ctx_priming_ros.evaluation.video.reference import SURE
 from ctx_priming_ros.evaluation.video.report import recall_against_time
 from ctx_priming_ros.evaluation.video.subject import Subject, canvas_for
 
-NAMES, CLASSES = "bus=car,truck=car", "person,bicycle,car,motorcycle,traffic light"
+NAMES = "bus=car,truck=car,tv=screen,laptop=screen"
+CLASSES = "person,bicycle,car,motorcycle,traffic light,cup,chair,screen,mouse,keyboard"
 SHARES = {"1/16": 1 / 16, "1/8": 1 / 8, "1/4": 1 / 4, "1/2": 1 / 2}
 PERIODS = (2, 4, 8, 16)
 RIG, RIG_CANVAS = ("city", "crossing", "drone", "junction"), (640, 640)
@@ -99,7 +100,7 @@ def print_clips(groups: dict[str, dict[str, Rows]]) -> None:
         )
     named = {c: {_name(k): row for k, row in rows.items()} for g in groups.values() for c, rows in g.items()}
     table(
-        ["Recall", *named], ([n, *(f"{rows[n]['recall']:.2f}" for rows in named.values())] for n in BY_CLIP)
+        ["Recall", *named], ([name, *(rows[name]["recall"] for rows in named.values())] for name in BY_CLIP)
     )
     labelled = {
         f"{clip}, {label}": [rows[name]["labels"]["average_precision_by_class"][label] for name in BY_CLIP]
