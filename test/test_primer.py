@@ -140,7 +140,7 @@ def test_the_threshold_falls_only_where_little_of_a_picture_reaches_it(primer):
     regions = primer.rules.targets["logo"].calibration.regions
     weak = peaks(0.9, 0.2, 0.08)
     assert len(regions(weak, (800, 450), 0.95, 1)) == 2
-    assert len(regions(weak, (800, 450), 0.8, 1)) == len(regions(weak, (800, 450), 0.95, 0.012)) == 1
+    assert len(regions(weak, (800, 450), 0.8, 1)) == len(regions(weak, (800, 450), 0.95, 0.008)) == 1
     weak[30:38] = 0.9
     assert len(regions(weak, (800, 450), 0.95, 1)) == 2, "the two strong blobs"
     assert not len(regions(np.full((45, 80), 0.3, np.float32), (800, 450), 0.95, 1))
