@@ -128,6 +128,11 @@ def test_an_encoder_may_list_its_reference_pictures_once_in_the_sps(tmp_path):
     assert all(np.array_equal(image, whole[number]) for number, image in pictures.items())
 
 
+def test_a_rare_colour_matrix_gives_a_picture():
+    (picture,) = decoded([message("image", "h264", *sent("h264", 10, 0, "colormatrix=bt2020c")[0])]).values()
+    assert np.abs(picture.astype(int) - panning(COUNT)[0]).mean() < 12
+
+
 def test_a_packet_that_was_cut_gives_no_picture():
     received = messages("image", "h264")
     received[13].data = received[13].data[: len(received[13].data) // 2]

@@ -32,6 +32,17 @@ def import_av() -> Any:
     return av
 
 
+def _bgr(picture: Any) -> np.ndarray:
+    if not hasattr(_per_thread, "converter"):  # costly to set up, and not safe to share
+        _per_thread.converter = import_av().video.reformatter.VideoReformatter()
+    convert = partial(_per_thread.converter.reformat, picture, format="bgr24")
+    try:
+        converted = convert()
+    except OSError:  # new versions of FFmpeg refuse rare colour matrices, for which the usual one serves
+        converted = convert(src_colorspace="ITU709")
+    return np.ascontiguousarray(converted.to_ndarray())
+
+
 def frame_of(picture: Any, rotation: int = 0) -> Frame:
     """A decoded picture, turned counter-clockwise by so many degrees. Its colours are converted on demand."""
     width, height = check_size(picture.width, picture.height)
@@ -39,9 +50,7 @@ def frame_of(picture: Any, rotation: int = 0) -> Frame:
 
     @cache
     def pixels() -> np.ndarray:
-        if not hasattr(_per_thread, "converter"):  # costly to set up, and not safe to share
-            _per_thread.converter = import_av().video.reformatter.VideoReformatter()
-        image = np.ascontiguousarray(_per_thread.converter.reformat(picture, format="bgr24").to_ndarray())
+        image = _bgr(picture)
         return image if turn is None else cv2.rotate(image, turn)
 
     size = (height, width) if rotation % 180 == 90 else (width, height)
@@ -58,6 +67,8 @@ def _pictures(path: Path, container: Any, stream: Any) -> Iterator[Any]:
             packets, end = packets + (packet.size > 0), max(end, packet.pts or 0)
             try:
                 yield from packet.decode()
+            except MemoryError:  # PyAV's is one of those errors too
+                raise
             except errors:
                 damaged += 1
     finally:
@@ -112,6 +123,8 @@ def read_video(path: Path) -> Iterator[tuple[Frame, float]]:
             yield from _frames(path, container)
     except FrameError as error:
         raise DataError(f"{path}: {error}") from error
+    except MemoryError:
+        raise
     except import_av().FFmpegError as error:
         raise DataError(f"{path}: not a video, or a damaged one: {error.strerror}") from error
 
