@@ -8,10 +8,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from ctx_priming_ros.core.grid import fit, size_of
 from ctx_priming_ros.core.names import is_among, name_for
+from ctx_priming_ros.core.progress import progress_bar
 from ctx_priming_ros.io import drawing, files
 from ctx_priming_ros.io.dataset import Dataset, Example
 from ctx_priming_ros.io.shapes import EVERY_CLASS
@@ -83,7 +83,7 @@ def draw(dataset: Dataset, out: Path) -> None:
     counts = dataset.census.classes if dataset.census else {}
     labels = [label for label in counts if label != EVERY_CLASS and _is_drawn(label)]
     colours.update(zip(labels, itertools.cycle(COLOURS_BGR)))
-    for example in tqdm(dataset.examples, "Drawing labels", dataset.count, leave=False, disable=None):
+    for example in progress_bar(dataset.examples, "Drawing labels", dataset.count):
         name = re.sub(r"[/\s]+", "_", example.name.strip("/"))[-200:]
         source = f"{example.folder} {example.group} {example.name}"
         paths = (

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from ctx_priming_ros.core.boxes import boxes_to_likelihood, probe
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import from_bytes, to_bytes
+from ctx_priming_ros.core.progress import progress_bar
 from ctx_priming_ros.evaluation import figures
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.io.rules_format import fingerprint
@@ -42,7 +42,7 @@ def paper_accuracy(scenes: Sequence[Scene], target: Target, splits: int, progres
     drawn = samples.draw(scenes, target.label, rng)
     features, truth = drawn.features(scenes, target.rule.sources, target.rule.rings), drawn.positive
     rates = []
-    for _ in tqdm(range(splits), "Random splits", leave=False, disable=not progress):
+    for _ in progress_bar(range(splits), "Random splits", shown=progress):
         learn, test = np.array_split(rng.permutation(len(truth)), 2)
         weights, bias = fit_svm(features[learn], truth[learn], target.rule.rings, target.rule.svm_c)
         right = (features[test] @ weights + bias > 0) == truth[test]
