@@ -9,7 +9,7 @@ import numpy as np
 SIZE, FOCAL, DEPTH = (640, 360), 400.0, 4.0  # pixels, pixels and metres
 SPACING, BITS, STRIPE, EDGE, TOP, HEIGHT = 320, 12, 8, 12, 100, 48  # pixels
 WIDTH = BITS * STRIPE + 2 * EDGE
-HUES = {"red": 0, "green": 60, "blue": 120, "yellow": 30}
+HUES = {"red": 170, "green": 60, "blue": 120, "yellow": 30}
 OFF = "WALL_DETECTOR_OFF"  # names a file; while that exists, the detector fails
 _PLASTER = cv2.resize(np.random.default_rng(0).integers(60, 160, (45, 320), np.uint8), (4 * SIZE[0], SIZE[1]))
 
@@ -42,10 +42,10 @@ def position(number):
 
 def _blobs(image):
     hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV)
-    vivid = (hsv[..., 1] > 150) & (hsv[..., 2] > 150)
     for name, hue in HUES.items():
-        mask = np.uint8(vivid & (np.abs((hsv[..., 0].astype(int) - hue + 90) % 180 - 90) < 12))
-        for x, y, width, height, _ in cv2.connectedComponentsWithStats(mask)[2][1:]:
+        mask = cv2.inRange(hsv, (hue - 8, 150, 150), (hue + 8, 255, 255))
+        contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        for x, y, width, height in map(cv2.boundingRect, contours):
             if min(width, height) >= 10:
                 yield name, [x, y, x + width, y + height]
 
