@@ -114,7 +114,7 @@ def soak(ros: Ros, minutes: float, folder: Path) -> None:
                 if off != "tf":
                     tf.publish(transforms(stamp, "odom", camera.colour, wall.metres(step * STEP), True))
             ros.spin(max(start + step / RATE - time.monotonic(), 0.02))
-            if step % (5 * RATE) == 0:
+            if step % (2 * RATE) == 0:
                 memory.append(megabytes(pids))
     with (folder / "signs.csv").open(encoding="utf-8-sig") as file:
         saved = Counter(row["text"] for row in csv.DictReader(file))

@@ -2,6 +2,7 @@
 
 import array
 import itertools
+import signal
 import time
 
 import cv2
@@ -113,6 +114,28 @@ def test_video_is_tracked_and_nothing_between_a_lost_packet_and_the_next_keyfram
     ros.until(lambda: len(seeing(tracks, 2)) >= 30, send, 0.04)
     assert np.median([camera.error(message) for message in tracks]) <= NEAR
     assert max(number_of(message) % 20 for message in tracks) < 14
+
+
+def test_a_burst_of_video_packets_loses_none(ros):
+    pytest.importorskip("av")
+    node = ros.start("likelihood", rules="logo_texture")
+    maps = ros.listen("likelihood/window")
+    ros.until(lambda: ros.node.count_subscribers("image"))  # it has taken the topic to be raw so far
+    camera, encoder, publisher = (
+        Camera(ros, topic=None),
+        Encoder(SIZE),
+        ros.publisher("image", CompressedImage),
+    )
+
+    def film_one():
+        publisher.publish(encoder.packet(*camera.film()))
+
+    ros.until(lambda: maps and len(camera.truth) % 10 == 1, film_one)
+    node.process.send_signal(signal.SIGSTOP)
+    for _ in range(8):
+        film_one()
+    node.process.send_signal(signal.SIGCONT)
+    ros.until(lambda: number_of(maps[-1]) == len(camera.truth) - 1)
 
 
 def test_a_compressed_topic_needs_no_transport_argument(ros, small):

@@ -13,8 +13,8 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from ctx_priming_ros.bringup.dds import discovery_advice, lost_frames_advice
 
-OVERRIDABLE = (QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.DURABILITY)
-ALL_OVERRIDES = QoSOverridingOptions((*OVERRIDABLE, QoSPolicyKind.RELIABILITY))
+POLICIES = (QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.DURABILITY, QoSPolicyKind.RELIABILITY)
+ALL_OVERRIDES = QoSOverridingOptions(POLICIES)
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 
 
@@ -29,8 +29,11 @@ class Input:
         self.count = 0
         self._node, self._topic, self.kind, self._callback, self._depth = node, topic, kind, callback, depth
         self._type = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-        # rclpy would freeze the first reliability in a parameter, so it is offered only if set.
-        self._pinned = f"qos_overrides.{self.name}.subscription.reliability" in node._parameter_overrides
+        # rclpy would freeze the first subscription's policies in parameters, so each is offered only if set.
+        key = f"qos_overrides.{self.name}.subscription"
+        self._pinned = [
+            each for each in POLICIES if f"{key}.{each.name.lower()}" in node._parameter_overrides
+        ]
         self._subscription: Any = None
         self.follow()
 
@@ -55,9 +58,8 @@ class Input:
             if ReliabilityPolicy.BEST_EFFORT in offered
             else ReliabilityPolicy.RELIABLE
         )
-        if self._subscription and (
-            self._pinned or not offered or wanted == self._subscription.qos_profile.reliability
-        ):
+        settled = QoSPolicyKind.RELIABILITY in self._pinned or not offered
+        if self._subscription and (settled or wanted == self._subscription.qos_profile.reliability):
             return
         self.close()
         self._subscription = self._node.create_subscription(
@@ -65,7 +67,7 @@ class Input:
             self._topic,
             self._receive,
             QoSProfile(depth=self._depth, reliability=wanted),
-            qos_overriding_options=ALL_OVERRIDES if self._pinned else QoSOverridingOptions(OVERRIDABLE),
+            qos_overriding_options=QoSOverridingOptions(self._pinned),
         )
 
     def close(self) -> None:
