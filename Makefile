@@ -36,7 +36,8 @@ demo demo-logo: override export DEMO_SOURCE := $(value SOURCE)
 demo: override export DEMO_MODEL := $(or $(value MODEL),$(OCR)/PP-OCRv6_det_small.onnx)
 unexport SOURCE MODEL
 demo: setup $(if $(value MODEL),,$(VENV)/.demo)
-	$(WITH_ROS) $(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE" --model="$$DEMO_MODEL"
+	$(WITH_ROS) $(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE" --model="$$DEMO_MODEL" \
+		$(if $(value MODEL),,--reader=$(OCR)/PP-OCRv6_rec_small.onnx)
 
 demo-logo: setup
 	$(WITH_ROS) $(PYTHON) -m ctx_priming_ros.nodes.demo --out out/demo --source="$$DEMO_SOURCE"
@@ -63,4 +64,4 @@ test-wheel:
 	rm -rf build/lib
 	$(PYTHON) -m pip install -q ".[bags]" -r scripts/requirements/test.txt
 	$(PYTHON) -m pip install -q supervision
-	env -u PYTHONPATH $(PYTEST) --ignore test/nodes
+	env -u PYTHONPATH $(PYTEST) --ignore test/nodes $(TESTS)
