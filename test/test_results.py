@@ -92,7 +92,7 @@ class Pipeline:
         self.image_processor, self._postprocess_params = SimpleNamespace(size=size, do_resize=True), options
 
     def __call__(self, image, **options):
-        label = f"{image.size} {image.getpixel((0, 0))} {self.image_processor.do_resize} {options}"
+        label = f"{image.size} {image.getpixel((0, 0))} {image.getpixel((0, -1))} {self.image_processor.do_resize} {options}"
         return [{"score": 0.5, "label": label, "box": {"ymin": 2, "xmin": 1, "ymax": 4, "xmax": 3}}] * 2
 
 
@@ -100,12 +100,12 @@ def pipeline(kind, size, **options):
     return type(kind, (Pipeline,), {"__module__": "transformers.pipelines"})(size, **options)
 
 
-def test_a_pipeline_gets_an_rgb_picture_that_it_does_not_enlarge():
+def test_a_pipeline_gets_an_rgb_picture_padded_with_black_and_does_not_enlarge_it():
     image, size = np.full((60, 96, 3), (1, 2, 3), np.uint8), {"shortest_edge": 800}
     detr = pipeline("ObjectDetectionPipeline", size)
     found = Detections.of(ask(detr, image, 0.1))
     assert found.boxes_xyxy.tolist() == [[1, 2, 3, 4]] * 2
-    assert found.classes[0] == "(96, 64) (3, 2, 1) False {'threshold': 0.1}"
+    assert found.classes[0] == "(96, 64) (3, 2, 1) (0, 0, 0) False {'threshold': 0.1}"
     assert (detr.image_processor.do_resize, canvas_of(detr)) == (True, None)
     assert ask(pipeline("ObjectDetectionPipeline", size, threshold=0.7), image, 0.1)[0]["label"].endswith(
         "{}"
@@ -117,7 +117,7 @@ def test_a_pipeline_gets_an_rgb_picture_that_it_does_not_enlarge():
 def test_a_zero_shot_pipeline_needs_words_and_has_a_fixed_input():
     owl = pipeline("ZeroShotObjectDetectionPipeline", {"height": 768, "width": 640})
     image, doors = np.zeros((60, 96, 3), np.uint8), partial(owl, candidate_labels=["door"])
-    assert ask(doors, image)[0]["label"] == "(96, 60) (0, 0, 0) True {'candidate_labels': ['door']}"
+    assert ask(doors, image)[0]["label"] == "(96, 60) (0, 0, 0) (0, 0, 0) True {'candidate_labels': ['door']}"
     assert canvas_of(doors) == (640, 768)
     with pytest.raises(PrimingError, match="candidate_labels"):
         ask(owl, image)

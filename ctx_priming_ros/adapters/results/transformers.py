@@ -11,6 +11,7 @@ from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size, padded
 
 STRIDE = 32
+GREY = 114  # what a canvas is padded with
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
@@ -55,6 +56,12 @@ def fixed_input(detector: Any) -> Size | None:
     return (size["width"], size["height"]) if size.get("width") and size.get("height") else None
 
 
+def _on_black(image: np.ndarray) -> np.ndarray:
+    """DETR takes flat grey at the bottom or right for its own padding, and shifts its boxes by up to 8%."""
+    corner = (image.shape[1] - 1, image.shape[0] - 1)
+    return cv2.floodFill(image.copy(), None, corner, (0, 0, 0))[1] if (image[-1, -1] == GREY).all() else image
+
+
 def predict(detector: Any, image: np.ndarray, least_score: float | None) -> Any:
     """Left alone, a pipeline would refuse an array, and enlarge a canvas to 800 pixels or more."""
     from PIL import Image
@@ -67,7 +74,7 @@ def predict(detector: Any, image: np.ndarray, least_score: float | None) -> Any:
     if least_score is not None and "threshold" not in pipeline._postprocess_params:
         options = {"threshold": least_score} | options
     if not fixed_input(detector):
-        pipeline, image = copy.copy(pipeline), padded(image, STRIDE)  # the user's stays as it was
+        pipeline, image = copy.copy(pipeline), _on_black(padded(image, STRIDE))  # the user's stays as it was
         pipeline.image_processor = copy.copy(pipeline.image_processor)
         pipeline.image_processor.do_resize = False
     return pipeline(Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)), **options)
