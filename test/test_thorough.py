@@ -65,6 +65,7 @@ def test_dinov2_is_kept_where_the_small_network_learns_little(tmp_path, caplog):
 @pytest.fixture(scope="module")
 def on_embedding_alone(toy_data, tmp_path_factory):
     """Rules on a network like DINOv2: no likelihoods, and more channels than OpenCV resizes at once."""
+    pytest.importorskip("onnxruntime")
     weights = np.random.default_rng(0).normal(0, 0.01, (150, 3, 1, 1)).astype(np.float32)
     graph = onnx.parser.parse_graph(
         """colours (float[1, 3, H, W] image) => (float[1, 150, R, C] embedding) {

@@ -133,14 +133,15 @@ def _described(model: Path | bytes) -> Description | OnnxRuntimeSession:
         return Port.of(info.name, element, (size.dim_value for size in tensor.shape.dim))
 
     try:
+        source = model if isinstance(model, bytes) else str(model)
+        onnx.checker.check_model(source, full_check=True)  # OpenCV crashes on many a damaged graph
         file = onnx.load_from_string(model if isinstance(model, bytes) else model.read_bytes())
         weights = {weight.name for weight in file.graph.initializer}
         inputs = [port(info) for info in file.graph.input if info.name not in weights]
         outputs = [port(info) for info in file.graph.output]
-    except Exception as error:  # protobuf's, which is onnx's dependency and not ours
-        raise PrimingError(f"{NOT_ONNX}: {one_line(error)}") from error
-    if not outputs or not file.opset_import:
-        raise PrimingError(NOT_ONNX)
+    except Exception as error:  # onnx's and protobuf's errors have no other common base
+        problem = f"{NOT_ONNX}, or onnx {onnx.__version__} is too old for it ({one_line(error)})"
+        raise UnsupportedError(f"{problem}; {onnxruntime_cure()}") from error
     return Description(inputs, outputs, {entry.key: entry.value for entry in file.metadata_props})
 
 
