@@ -1,5 +1,7 @@
 """A bag's calibration and poses, for each of its frames."""
 
+import tracemalloc
+from itertools import chain
 from types import SimpleNamespace
 
 import numpy as np
@@ -59,6 +61,21 @@ def test_each_frame_has_its_calibration_and_its_pose_at_its_stamp(tmp_path, capl
         assert np.allclose(pose[:3, 3], ahead + np.array([stamp, 0, 2]))
     assert finder.fixed_frame == "odom" and not caplog.text
     assert finder.pose(shots[5]) is None and "outside the times" in caplog.text
+
+
+def test_a_calibration_may_change_and_its_bag_is_not_kept_in_memory(tmp_path):
+    with Recorder(tmp_path / "bag") as bag:
+        for stamp in range(60):
+            bag.frame("/camera/image_raw", stamp, IMAGE)
+            zoomed = {"k": K * (2 if stamp >= 30 else 1, 1, 1)}
+            bag.write("/zoom/camera_info", "sensor_msgs/msg/CameraInfo", stamp, **INFO | zoomed)
+    finder, shots = GeometryFinder(), frames(tmp_path / "bag")
+    first = next(shots)
+    tracemalloc.start()
+    focal_lengths = [finder.calibration(shot).camera_matrix[0, 0] for shot in chain([first], shots)]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert focal_lengths == [200] * 30 + [400] * 30 and held < 10 * IMAGE.nbytes
 
 
 def test_the_fixed_frame_is_never_guessed_and_can_be_chosen(tmp_path, caplog):

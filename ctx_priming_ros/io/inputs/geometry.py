@@ -1,6 +1,9 @@
 """Each frame's calibration and pose, from the CameraInfo and TF in its bag."""
 
 from bisect import bisect_right
+from collections import defaultdict
+from copy import deepcopy
+from dataclasses import fields
 from operator import itemgetter
 from typing import Any
 
@@ -17,15 +20,23 @@ TF = ("tf2_msgs/msg/TFMessage",)
 FIXED_FRAMES = ("map", "odom", "world")  # in the order of preference
 
 
+def _content(info: Any) -> list[Any]:
+    values = (getattr(info, field.name) for field in fields(info) if field.name != "header")
+    return [value.tobytes() if isinstance(value, np.ndarray) else value for value in values]
+
+
 def _infos(bag: Bag, camera: str, frame_id: str) -> list[tuple[int, Any]]:
-    """By stamp: those beside the camera's topic, or else those in the camera's frame."""
+    """Each change, by stamp: on the topic beside the camera's, or else on the one in the camera's frame."""
     topics, sibling = bag.topics(CAMERA_INFO), without_transport(camera).rpartition("/")[0] + "/camera_info"
-    found = bag.messages([sibling] if sibling in topics else topics) if topics else ()
-    ours = [each for each in found if each.topic == sibling or each.fields.header.frame_id == frame_id != ""]
-    if len({each.topic for each in ours}) != 1:
+    changes: dict[str, list[tuple[int, Any]]] = defaultdict(list)
+    for topic, _, stamp, info in bag.messages([sibling] if sibling in topics else topics) if topics else ():
+        is_ours = topic == sibling or info.header.frame_id == frame_id != ""
+        if is_ours and (topic not in changes or _content(info) != _content(changes[topic][-1][1])):
+            changes[topic].append((stamp, deepcopy(info)))  # its arrays would keep their whole chunk alive
+    if len(changes) != 1:
         bag.warn(f"it has no calibration on {sibling}")
         return []
-    return sorted(((each.stamp, each.fields) for each in ours), key=itemgetter(0))
+    return sorted(changes.popitem()[1], key=itemgetter(0))
 
 
 def _tree(bag: Bag) -> TransformTree:
