@@ -3,6 +3,7 @@
 from functools import cache
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +12,8 @@ from streams import FORMS, message, packets, panning
 
 from ctx_priming_ros.core.errors import FrameError
 from ctx_priming_ros.io.streams import StreamDecoder, header_of, is_stream
+from ctx_priming_ros.io.streams.h265 import _read_references
+from ctx_priming_ros.io.streams.syntax import Bits
 
 COUNT = 60
 CODECS = ["h264", "h265"]
@@ -116,16 +119,22 @@ def test_pts_tells_a_stall_from_a_loss_and_stamps_serve_where_it_is_left_at_0():
     assert list(decoded(received[:25] + received[35:])) == [*range(25), *range(40, COUNT)]
 
 
+@pytest.mark.skipif(av.library_versions["libavcodec"][0] < 61, reason="older x265 builds write a broken SPS")
 def test_an_encoder_may_list_its_reference_pictures_once_in_the_sps(tmp_path):
     settings = f"open-gop=0:bitrate=200:multi-pass-opt-rps=1:stats={tmp_path}/stats:pass="
     _, made = (packets(panning(COUNT), "h265", 20, 2, f"{settings}{number}") for number in (1, 2))
     received = [message("image", "h265", *packet) for packet in made]
     whole, decoder = decoded(received), StreamDecoder()
     pictures = decoded(received[:25] + received[27:], decoder)
-    if not decoder._headers._sets:
-        pytest.skip("this build of x265 lists them in each slice all the same")
-    assert len(whole) == COUNT and decoder.losses == 1
+    assert decoder._headers._sets and len(whole) == COUNT and decoder.losses == 1
     assert all(np.array_equal(image, whole[number]) for number, image in pictures.items())
+
+
+def test_a_reference_picture_set_may_be_a_shift_of_the_one_before():
+    # It is predicted, by a shift of -1. Of -2, -3, 1 and -1, the first is kept unused and the second dropped.
+    bits = Bits(bytes([0b1_1_1_01_00_1, 0b1_0000000]))
+    base = [(-1, True), (-2, True), (2, True)]
+    assert _read_references(bits, [base], in_slice=False) == [(-1, True), (-2, False), (1, True)]
 
 
 def test_a_rare_colour_matrix_gives_a_picture():
