@@ -30,7 +30,7 @@ CLASSES = "person,bicycle,car,motorcycle,traffic light,cup,chair,screen,mouse,ke
 SHARES = {"1/16": 1 / 16, "1/8": 1 / 8, "1/4": 1 / 4, "1/2": 1 / 2}
 PERIODS = (2, 4, 8, 16)
 RIG, RIG_CANVAS = ("city", "crossing", "drone", "junction"), (640, 640)
-STREAMED = "city"
+STREAMED, SEEDS = "city", 3
 FIGURES = {"recall": "Recall", "precision": "Precision", "average_precision": "AP", "new_recall": "Of new"}
 BY_CLIP = (
     "whole",
@@ -137,12 +137,14 @@ def print_rig(cameras: dict[str, Footage], subject: Subject) -> None:
 
 
 def print_stream(name: str, camera: Footage, subject: Subject) -> None:
+    """Means over some seeds, since any change of the pixels leads to other looks."""
     rows, stills = [], list(islice(camera.clip, len(camera.times)))
     for form, played in (("Raw frames", stills), ("H.264 messages", through_h264(stills))):
-        method = Focused(subject, canvas_for(camera.size, 1 / 8), "live", SURE)
+        runs = [Focused(subject, canvas_for(camera.size, 1 / 8), "live", SURE, seed) for seed in range(SEEDS)]
         for still in played:
-            method.step({name: still.frame.bgr(camera.size)}, {name: still.time})
-        rows.append([form, *_figures(method, {name: camera})])
+            for method in runs:
+                method.step({name: still.frame.bgr(camera.size)}, {name: still.time})
+        rows.append([form, *np.mean([_figures(method, {name: camera}) for method in runs], 0)])
     table([f"Focused 1/8, on `{name}`", *FIGURES.values()], rows)
 
 

@@ -105,11 +105,13 @@ def _moved(found: Detections, before: Pyramid, after: Pyramid, homography: np.nd
 class Focused(Method):
     """One call of the detector for all cameras."""
 
-    def __init__(self, subject: Subject, canvas: Size | None, rules: str, min_score: float) -> None:
+    def __init__(
+        self, subject: Subject, canvas: Size | None, rules: str, min_score: float, seed: int = 0
+    ) -> None:
         super().__init__(FOCUSED, canvas)
         self.name += ", no canvas" * (not canvas)
         self.layouts: dict[str, list[Layout | None]] = defaultdict(list)  # None where it had no look
-        self._subject, self._rig = subject, Rig(rules, canvas, min_score=min_score)
+        self._subject, self._rig = subject, Rig(rules, canvas, min_score=min_score, seed=seed)
 
     def find(self, images: Images, stamps: Stamps) -> Mapping[str, Detections]:
         view = self._rig.plan(images, stamps)
