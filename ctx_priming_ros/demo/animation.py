@@ -9,6 +9,7 @@ from PIL import Image
 
 from ctx_priming_ros.core.grid import shrink
 from ctx_priming_ros.demo.figures import Found
+from ctx_priming_ros.demo.panels import SUBPIXEL_BITS
 from ctx_priming_ros.demo.street import FIELD_OF_VIEW, LENGTHS
 from ctx_priming_ros.io import drawing
 
@@ -24,8 +25,9 @@ PAPER, HOUSES, INK, ROUTE, SIGN = (
 FONT_SCALE, GAP = 0.4, 9
 
 
-def _on_plan(points: np.ndarray) -> np.ndarray:
-    return np.rint(points[..., :2] * (SCALE, -SCALE) + np.divide(PLAN, 2)).astype(np.int32)
+def _on_plan(points: np.ndarray, bits: int = 0) -> np.ndarray:
+    pixels = points[..., :2] * (SCALE, -SCALE) + np.divide(PLAN, 2)
+    return np.rint(pixels * (1 << bits)).astype(np.int32)
 
 
 def _label(plan: np.ndarray, text: str, place: np.ndarray) -> None:
@@ -48,7 +50,7 @@ def _plan(poses: Sequence[np.ndarray], found: Sequence[Found]) -> np.ndarray:
     edges = np.arctan2(forward[1], forward[0]) + np.array([-0.5, 0.5]) * FIELD_OF_VIEW
     cone = route[-1, :2] + np.vstack([[0, 0], 5 * np.column_stack([np.cos(edges), np.sin(edges)])])
     cv2.fillConvexPoly(plan, _on_plan(cone), (240, 215, 180), cv2.LINE_AA)
-    cv2.polylines(plan, [_on_plan(route)], False, ROUTE, 2, cv2.LINE_AA)
+    cv2.polylines(plan, [_on_plan(route, SUBPIXEL_BITS)], False, ROUTE, 2, cv2.LINE_AA, SUBPIXEL_BITS)
     cv2.circle(plan, _on_plan(route[-1]).tolist(), 4, ROUTE, cv2.FILLED, cv2.LINE_AA)
     for text, position in found:
         if np.isfinite(position).all():
@@ -82,6 +84,6 @@ def webp(pictures: Iterable[np.ndarray], seconds_each: float) -> bytes:
     first, *rest = (Image.fromarray(cv2.cvtColor(each, cv2.COLOR_BGR2RGB)) for each in pictures)
     durations = [round(1000 * seconds_each)] * len(rest) + [2500]
     first.save(
-        data := io.BytesIO(), "WEBP", save_all=True, append_images=rest, duration=durations, quality=60
+        data := io.BytesIO(), "WEBP", save_all=True, append_images=rest, duration=durations, quality=50
     )
     return data.getvalue()

@@ -27,7 +27,7 @@ from ctx_priming_ros.nodes.support.local_graph import LocalGraph, local_graph
 from ctx_priming_ros.nodes.support.messages import stamp_of
 
 SETTLING = 2.0  # seconds of driving after the lap, in which its last signs are settled
-SPACING, SHOWN_FOR = 3, 0.11  # the animation shows one frame in so many, for so many seconds
+SPACING, SHOWN_FOR = 4, 0.14  # the animation shows one frame in so many, for so many seconds
 OVERLAYS, WATCH = 50, 5.0  # the most pictures and seconds for which an overlay is watched
 MEASURED_FRAMES, MEASURING = 45, 60  # of the drawn street; the most seconds
 
@@ -78,9 +78,9 @@ def _read_signs(model: str, reader: str, out: Path) -> None:
         nodes.until(saver.service_is_ready, "the inventory")
         viewer = Viewer(nodes)  # the route is a loop, so a lap may start anywhere
         nodes.until(lambda: viewer.poses, "the drive")
-        start = nodes.processor_seconds("focus")
+        began, before = time.monotonic(), nodes.processor_seconds("focus")
         nodes.until(lambda: len(viewer.poses) > LAP * RATE, "the lap's end")
-        spent = nodes.processor_seconds("focus") - start
+        lasted, spent = time.monotonic() - began, nodes.processor_seconds("focus") - before
         nodes.until(lambda: len(viewer.poses) > (LAP + SETTLING) * RATE, "the lap's end")
         saved = saver.call_async(Trigger.Request())
         nodes.until(saved.done, "the inventory's page")
@@ -97,6 +97,8 @@ def _read_signs(model: str, reader: str, out: Path) -> None:
     print(figures.table(street, [ours, whole, figures.strongest(street, baselines)], whole))
     print(f"\nThe time for every whole frame is scaled up from one frame in {figures.BASELINES[1]}.")
     print(f"The last row is the strongest of {len(baselines)} baselines that skip or shrink frames.")
+    if lasted > 1.05 * LAP:
+        print("The machine did not keep up with the camera, so the node will have skipped frames.")
     print(f"The inventory is {saved.result().message}\nThe animation is {film.resolve()}")
 
 
