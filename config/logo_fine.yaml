@@ -22,7 +22,7 @@
           margin: 0.6666666666666666
           growth: 0.0
           split: 0.05
-          follow: 0.11
+          follow: 0.1
           objects: 311
           fusion_weight: 2.0
           fusion_neutral: 0.3163373282121572

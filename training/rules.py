@@ -39,7 +39,7 @@ def make_rules(data: Path, held_back: Path, shipped: Path, proxy: Path, out: Pat
     options, words = TrainOptions(["logo"], SOURCES), str(held_back / "ppocr_results.json")
     logo = _learn(held_back, options, _network(proxy, LOGO_SIDE), seed, words)
     # These two were chosen on the malls that docs/model.md names.
-    calibration = replace(logo.targets["logo"].calibration, split=0.05, follow=0.11)
+    calibration = replace(logo.targets["logo"].calibration, split=0.05, follow=0.1)
     target = replace(logo.targets["logo"], calibration=calibration, thickness_map=LETTERING_HEIGHT)
     logo = replace(logo, targets={"logo": target}, network=_network(shipped, LOGO_SIDE))
     rules_file.save(logo, out / "logo.yaml")

@@ -28,6 +28,7 @@ Detector = Callable[[np.ndarray], Any]
 LEAST_ZOOM = 0.25
 FINEST = 0.1  # a region is zoomed for the thinnest detail in this share of its prior
 WEAK_THICKNESS = 0.75  # most weak regions are empty, so a pixel finds less there
+FAINT_THICKNESS = 0.5  # for those that only a threshold which follows the picture lets in
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class Prior:
     def zooms(self, regions: np.ndarray, thickness: float = DEFAULT_THICKNESS) -> np.ndarray:
         """(N,) scales, at most 1, at which the target's finest detail in each region is `thickness` pixels.
 
-        A region that scores below the median target gets three quarters of that.
+        A region that scores below the median target gets three quarters of that, or half if it is faint.
         All are 1 if the rules have no thickness map, or if `thickness` is 0.
         """
         if not isinstance(thickness, Real) or not 0 <= thickness < math.inf:
@@ -70,9 +71,10 @@ class Prior:
             mass = np.cumsum(self.map[cells].ravel()[order] ** 4)
             finest.append(levels[cells].ravel()[order[np.searchsorted(mass, FINEST * mass[-1])]])
             peaks.append(self.map[cells].max())
-        wanted = thickness * np.where(
-            np.less(peaks, self.target.calibration.threshold(0.5)), WEAK_THICKNESS, 1
-        )
+        calibration = self.target.calibration
+        faint = np.less(peaks, calibration.threshold(DEFAULT_RECALL) * bool(calibration.follow))
+        weak = np.less(peaks, calibration.threshold(0.5))
+        wanted = thickness * np.select([faint, weak], [FAINT_THICKNESS, WEAK_THICKNESS], 1)
         pixels = level_to_cells(np.array(finest)) * max(self.size) / max(grid)
         return np.asarray(np.clip(wanted / pixels, LEAST_ZOOM, 1))
 
