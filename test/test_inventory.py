@@ -5,7 +5,7 @@ import itertools
 import cv2
 import numpy as np
 import pytest
-from boards import SIZE, Counted, colour, detect, draw, read, wall
+from boards import SIZE, TEXTS, Counted, colour, detect, draw, read, wall
 
 from ctx_priming_ros import Detections, Inventory, PrimingError
 from ctx_priming_ros.demo.street import Street
@@ -96,6 +96,19 @@ def test_two_signs_with_one_text_in_one_view_are_two_items():
     first = draw(wall(), "PHARMACY", 100, 80)
     play(inventory, [first] * 200 + [draw(first.copy(), "PHARMACY", 400, 200)] * 40)
     assert names(inventory.finish()) == ["PHARMACY"] * 2
+
+
+def test_a_row_of_numbered_signs_that_look_alike_loses_none():
+    scene, order = wall((2400, 360)), TEXTS[:7]
+    for index, text in enumerate(order):
+        scene[100:140, 320 * index + 5 : 320 * index + 125] = colour(text)
+
+    def numbered(image):
+        return (f"Shelf {order.index(read(image)[0])}", 0.99) if image.shape[1] > 110 else ("", 0)
+
+    inventory = Inventory(detect, numbered, "live")
+    play(inventory, pan(scene, range(0, 1760, 8)))
+    assert names(inventory.finish()) == [f"Shelf {index}" for index in range(7)]
 
 
 def test_a_sign_that_changes_is_a_new_item():
@@ -277,12 +290,14 @@ def test_a_long_route_keeps_its_shape_in_few_points():
         ("BAKERY", "BARBER", False),
         ("ROOM 101", "ROOM 102", False),
         ("Aisle A", "Aisle B", False),
+        ("PARKING EAST", "PARKING WEST", False),
+        ("Room 1", "Room 12", False),
         ("A1024", "A1025", False),
     ],
 )
 def test_repeats_allow_a_misread_letter_but_no_other_number(first, second, same):
     pair = Reading(first, 0.99), Reading(second, 0.99)
-    assert (texts.may_match(*pair) and texts.is_repeat(*pair)) == same
+    assert (texts.may_match(*pair) and (texts.is_repeat(*pair) or texts.is_fragment(*pair))) == same
 
 
 def test_the_vote_prefers_the_whole_text_to_fragments_and_strays():

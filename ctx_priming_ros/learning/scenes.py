@@ -7,12 +7,12 @@ from typing import IO
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from ctx_priming_ros.core.boxes import boxes_to_likelihood
 from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import Size, fit, from_bytes, resample, size_of, to_bytes
 from ctx_priming_ros.core.names import same_class
+from ctx_priming_ros.core.progress import progress_bar
 from ctx_priming_ros.io.dataset import Dataset, Example, blaming, upright
 from ctx_priming_ros.io.drawing import backdrop
 from ctx_priming_ros.io.encodings import as_likelihood
@@ -147,7 +147,7 @@ def _scene(example: Example, primer: Primer, needs: Needs, spool: IO[bytes]) -> 
 def read_scenes(
     dataset: Dataset, primer: Primer, needs: Needs, spool: IO[bytes], progress: bool
 ) -> list[Scene]:
-    examples = tqdm(dataset.examples, "Reading photos", dataset.count, leave=False, disable=not progress)
+    examples = progress_bar(dataset.examples, "Reading photos", dataset.count, progress)
     return [_scene(example, primer, needs, spool) for example in examples]
 
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from tqdm import tqdm
 
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.grid import from_bytes, resample, to_bytes
+from ctx_priming_ros.core.progress import progress_bar
 from ctx_priming_ros.io.dataset import Dataset
 from ctx_priming_ros.learning import learner, samples
 from ctx_priming_ros.learning.calibration import calibrate, fit_fusion, grown
@@ -43,7 +43,7 @@ def learn_layers(
     """Each planned rule, by the name of its map. Every scene gains that map, out-of-fold."""
     steps: dict[str, Step] = {**plan.likelihoods, **{prior_name(n): step for n, step in plan.targets.items()}}
     rules = {}
-    for name, step in tqdm(steps.items(), "Learning rules", leave=False, disable=not progress):
+    for name, step in progress_bar(steps.items(), "Learning rules", len(steps), progress):
         everything, first_layer = scenes + blanks, name in plan.likelihoods
         optional = first_layer and not any(name in target.sources for target in plan.targets.values())
         if optional and sum(len(scene.truth[step.label].boxes) > 0 for scene in scenes) < FOLDS:

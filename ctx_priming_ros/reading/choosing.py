@@ -10,6 +10,7 @@ from ctx_priming_ros.core.frame import Frame
 from ctx_priming_ros.core.grid import resample, size_of
 from ctx_priming_ros.motion.pyramid import Pyramid
 from ctx_priming_ros.primer import Primer
+from ctx_priming_ros.prior.prior import Prior
 from ctx_priming_ros.prior.regions import DEFAULT_RECALL, components, painted
 from ctx_priming_ros.prior.splitting import split
 from ctx_priming_ros.reading.novelty import NoveltyMap
@@ -30,6 +31,7 @@ class Chooser:
         self._novelty, self._primer, self._effort, self._whole = NoveltyMap(pyramid), primer, effort, whole
         self._sweep = READING.sweep if primer else READING.blind_sweep
         self.prior: np.ndarray | None = None
+        self._priors: list[Prior] = []
         self._rates = np.zeros((1, 1), np.float32)  # the looks a second that the prior asks for
         self._looked = self._viewed = self._primed = -math.inf
         self._unprimed = self._unviewed = 1.0  # views' worth of change since the last prior and overview
@@ -42,8 +44,8 @@ class Chooser:
 
     def choose(
         self, frame: Frame, pyramid: Pyramid, now: float, known_xyxy: np.ndarray, urgent: np.ndarray
-    ) -> tuple[np.ndarray, bool]:
-        """The pixel boxes to show, which then count as seen, and whether to show the shrunk frame too.
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The pixel boxes to show, which then count as seen, and their zooms.
 
         `urgent` says which of the known items to show whether or not they have changed.
         """
@@ -52,13 +54,20 @@ class Chooser:
         self._looked, self._unprimed, self._unviewed = now, self._unprimed + change, self._unviewed + change
         self._prime(frame, now)
         scale = np.tile(np.divide(novelty.size, novelty.grid), 2)
-        cells = self._cells(known_xyxy / scale, urgent)
+        likely, rest = self._cells(known_xyxy / scale, urgent)
+        cells = np.array(likely + rest, int).reshape(-1, 4)
         novelty.looked(painted(cells, novelty.ages.shape))
-        regions = np.asarray((cells * scale - READING.margin * INWARD).round().clip(0, frame.size * 2), int)
+        zooms = np.ones(len(cells))
+        if likely and self._priors:
+            boxes = cells[: len(likely)] * scale
+            zooms[: len(likely)] = np.max([each.zooms(boxes, READING.thickness) for each in self._priors], 0)
+        regions = cells * scale - READING.margin / np.sqrt(zooms)[:, None] * INWARD
         wait = READING.overview_share * self._sweep / self._effort
-        if overview := self._unviewed > 0 and now - self._viewed >= wait - SLACK:
+        if self._unviewed > 0 and now - self._viewed >= wait - SLACK:
             self._viewed, self._unviewed = now, 0.0
-        return regions, overview
+            regions = np.vstack([regions, [0, 0, *frame.size]])
+            zooms = np.append(zooms, min(READING.overview_side / max(frame.size), 1))
+        return np.asarray(regions.round().clip(0, frame.size * 2), int), zooms
 
     def _prime(self, frame: Frame, now: float) -> None:
         old = self._unprimed > 0 and now - self._primed >= READING.prior_period / self._effort
@@ -68,7 +77,7 @@ class Chooser:
         )
         if not self._primer or not (old or stale):
             return
-        priors = self._primer.prime_all(frame).values()
+        self._priors = priors = list(self._primer.prime_all(frame).values())
         self.prior = np.maximum.reduce([prior.map for prior in priors])
         levels = [each.map / max(each.target.calibration.threshold(DEFAULT_RECALL), 0.01) for each in priors]
         level = resample(np.maximum.reduce(levels), self._novelty.grid)
@@ -77,21 +86,22 @@ class Chooser:
         )
         self._primed, self._unprimed = now, 0.0
 
-    def _cells(self, known: np.ndarray, urgent: np.ndarray) -> np.ndarray:
-        """(N, 4) boxes of cells, given those of the known items."""
+    def _cells(self, known: np.ndarray, urgent: np.ndarray) -> tuple[list[list[int]], list[list[int]]]:
+        """Boxes of cells: those that the prior and the known items ask for, and the sweep's."""
         ages = self._novelty.ages
         if self._whole:
+            self._whole = False
             x, y, width, height = cv2.boundingRect((ages > 0).view(np.uint8))
-            boxes, self._whole = [[x, y, x + width, y + height]] * (width > 0), False
-        else:
-            known = np.hstack([known[:, :2].clip(0), np.ceil(known[:, 2:])]).astype(int)
-            tracked, wanted = painted(known, ages.shape), painted(known[urgent], ages.shape)
-            ages = np.maximum(ages, wanted * np.float32(READING.tracked_period))
-            rates = self._rates / (1 + READING.fatigue * self._novelty.looks)
-            boxes = led(ages, np.maximum(rates, tracked / READING.tracked_period), tracked)
-            for _ in range(WINDOWS):
-                boxes += swept(ages * ~painted(np.array(boxes), ages.shape) / np.float32(self._sweep))
-        return np.array(boxes, int).reshape(-1, 4)
+            return [], [[x, y, x + width, y + height]] * (width > 0)
+        known = np.hstack([known[:, :2].clip(0), np.ceil(known[:, 2:])]).astype(int)
+        tracked, wanted = painted(known, ages.shape), painted(known[urgent], ages.shape)
+        ages = np.maximum(ages, wanted * np.float32(READING.tracked_period))
+        rates = self._rates / (1 + READING.fatigue * self._novelty.looks)
+        likely = led(ages, np.maximum(rates, tracked / READING.tracked_period), tracked)
+        rest: list[list[int]] = []
+        for _ in range(WINDOWS):
+            rest += swept(ages * ~painted(np.array(likely + rest), ages.shape) / np.float32(self._sweep))
+        return likely, rest
 
 
 def led(ages: np.ndarray, rates: np.ndarray, firm: np.ndarray) -> list[list[int]]:

@@ -113,7 +113,7 @@ class Clerk:
             if not crop.whole and len(reading.letters) < texts.LEAST_FRAGMENT:
                 return False
         track.last = crop, reading
-        if entry and not texts.contradicts(reading, entry.reading):
+        if entry and not texts.contradicts(reading, entry.reading, not other):
             before = entry.reading, entry.shot
             self._catalogue.improve(entry, self._camera, crop, reading)
             return before != (entry.reading, entry.shot)

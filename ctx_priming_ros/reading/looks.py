@@ -26,32 +26,28 @@ class Looker:
         self.pixels = 0  # that the detector has been shown
 
     def look(
-        self, image: np.ndarray, regions: np.ndarray, overview: bool, known_xyxy: np.ndarray
+        self, image: np.ndarray, regions: np.ndarray, zooms: np.ndarray, known_xyxy: np.ndarray
     ) -> Measurements:
-        """What is whole in the regions at the camera's resolution and, with `overview`, large anywhere."""
-        size, regions, parts = size_of(image), united(regions), []
-        zooms = np.ones(len(regions))
-        if overview:
-            regions = np.vstack([regions, [0, 0, *size]])
-            zooms = np.append(zooms, min(READING.overview_side / max(size), 1))
+        """What is whole and clear in the regions. Known objects get no second look."""
+        size, parts = size_of(image), []
         for _ in range(LOOKS):
-            seen = _joined([self._shown(image, layout) for layout in self._layouts(regions, zooms, size)])
+            layouts = self._layouts(*_united(regions, zooms), size)
+            seen = _joined([self._shown(image, layout) for layout in layouts])
             boxes = seen.found.boxes_xyxy
             sides = boxes[:, 2:] - boxes[:, :2]
             # A word is cut between two letters, and anything where the tile fades, both short of the edge.
             gaps = (sides[:, 1] * (sides[:, 0] > sides[:, 1]) / 3)[:, None] * [1, 0, 1, 0]
-            cut = (boxes - seen.reach) * INWARD < np.maximum(gaps, READING.fade + 1)
-            cut |= seen.cut
-            clear = (seen.zooms > 0.9) | (sides.min(1) * seen.zooms >= READING.large)
-            parts.append(seen.where(clear & ~cut.any(1)))
-            # What is large is left to the overview, and a box round a whole tile is often the tile itself.
-            again = cut.any(1) & ~(cut[:, 1] & cut[:, 3]) & (seen.found.scores >= self._min_score)
-            again &= sides.min(1) * READING.overview_side < READING.large * max(size)
+            fades = (READING.fade + 1) / np.sqrt(seen.zooms)[:, None]
+            cut = seen.cut | ((boxes - seen.reach) * INWARD < np.maximum(gaps, fades))
+            good = ~cut.any(1) & ((seen.zooms > 0.9) | (sides.min(1) * seen.zooms >= READING.large))
+            parts.append(seen.where(good))
+            # A box as high as its tile is often the tile itself. If not, the overview will find it.
+            again = ~good & ~(cut[:, 1] & cut[:, 3]) & (seen.found.scores >= self._min_score)
             again &= ~_inside(boxes, np.vstack([known_xyxy, *(part.found.boxes_xyxy for part in parts)]))
             if not again.any():
                 break
-            regions = united(_widened(boxes[again], cut[again], size))
-            zooms = np.ones(len(regions))
+            regions = _widened(boxes[again], cut[again], size)
+            zooms = np.minimum(READING.close / sides[again].min(1), 1)
         return _joined(parts).merged()
 
     def _layouts(self, regions: np.ndarray, zooms: np.ndarray, size: Size) -> Iterator[Layout]:
@@ -59,10 +55,12 @@ class Looker:
         if not (canvas := canvas_of(self._detector)):
             yield pack(regions, size, None, zooms, READING.fade)
             return
-        for region in regions[zooms < 1]:
+        fitting = ((regions[:, 2:] - regions[:, :2]) * zooms[:, None] <= canvas).all(1) | (zooms < 0.5)
+        shrunk = fitting & ((regions[:, 2:] - regions[:, :2]) > canvas).any(1)
+        for region in regions[shrunk]:
             yield pack(region[None], size, canvas)
         batch: list[list[int]] = []
-        for piece in (piece for region in regions[zooms >= 1].tolist() for piece in _pieces(region, canvas)):
+        for piece in (piece for region in regions[~shrunk].tolist() for piece in _pieces(region, canvas)):
             if batch and pack(np.array([*batch, piece]), size, canvas).zooms.min() < 1:
                 yield pack(np.array(batch), size, canvas)
                 batch = []
@@ -80,16 +78,18 @@ class Looker:
         return measured(Detections.of(answer), {"": layout}, {"": size_of(image)})[""]
 
 
-def united(regions: np.ndarray) -> np.ndarray:
-    """With each pair replaced by the box round both, wherever that takes no more pixels."""
+def _united(regions: np.ndarray, zooms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With each pair replaced by the box round both, at the greater zoom, wherever that costs little more."""
     while len(regions) > 1:
         unions = np.minimum(regions[:, None] * INWARD, regions * INWARD) * INWARD
-        savings = np.triu(1.1 * (areas(regions)[:, None] + areas(regions)) - areas(unions), 1)
-        first, second = np.unravel_index(savings.argmax(), savings.shape)
-        if savings[first, second] <= 0:
+        costs, closer = areas(regions) * zooms**2, np.maximum(zooms[:, None], zooms)
+        savings = np.triu(1.1 * (costs[:, None] + costs) - areas(unions) * closer**2, 1)
+        pair = np.unravel_index(savings.argmax(), savings.shape)
+        if savings[pair] <= 0:
             break
-        regions = np.vstack([np.delete(regions, [first, second], 0), unions[first, second]])
-    return regions
+        regions = np.vstack([np.delete(regions, pair, 0), unions[pair]])
+        zooms = np.append(np.delete(zooms, pair), closer[pair])
+    return regions, zooms
 
 
 def _pieces(region: list[int], canvas: Size) -> list[list[int]]:

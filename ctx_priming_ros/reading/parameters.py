@@ -29,7 +29,9 @@ class ReadingParameters:
     fade: int = 6  # of those, that fade to grey
     overview_side: int = 384  # pixels, of the shrunk frame on which large things are found
     overview_share: float = 0.375  # of the sweep's wait, between two overviews
-    large: int = 16  # pixels across which a thing must be there
+    thickness: float = 20  # pixels across which the prior's finest lettering is shown, as in `Prior.detect`
+    large: int = 14  # pixels across which a thing must be on a shrunk tile, or it gets a second look,
+    close: int = 40  # at this size at most
 
     better: float = 1.3  # the factor by which a view must beat the best that was read
     better_if_unsure: float = 1.05

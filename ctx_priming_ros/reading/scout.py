@@ -81,12 +81,12 @@ class Scout:
         known, urgent = self._worth_a_look(items)
         if not chooser.is_time(now, bool(urgent.any())):
             return []
-        regions, overview = chooser.choose(frame, pyramid, now, known, urgent)
-        if not len(regions) and not overview:
+        regions, zooms = chooser.choose(frame, pyramid, now, known, urgent)
+        if not len(regions):
             return []
         image = frame.bgr(frame.size)
-        seen = self._looker.look(image, regions, overview, known)
-        found, ids = seen.found, self._track(seen, regions, pyramid)
+        seen = self._looker.look(image, regions, zooms, known)
+        found, ids = seen.found, self._track(seen, regions[zooms > 0.5], pyramid)
         sightings = []
         for row in np.flatnonzero(found.scores >= self._min_score).tolist():
             box, corners = found.boxes_xyxy[row].copy(), None if found.corners is None else found.corners[row]

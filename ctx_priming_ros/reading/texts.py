@@ -24,7 +24,7 @@ class Reading:
     @cached_property
     def letters(self) -> str:
         """The text without case, spaces or punctuation."""
-        return "".join(filter(str.isalnum, self.text.casefold()))[:MOST_LETTERS]
+        return _letters(self.text)[:MOST_LETTERS]
 
     @cached_property
     def signature(self) -> int:
@@ -54,16 +54,23 @@ def may_match(first: Reading, second: Reading) -> bool:
 
 
 def is_repeat(first: Reading, second: Reading) -> bool:
-    """Whether the two are one text, but for a misread letter here and there."""
+    """Whether the two are one text: but for one letter if both are sure, and else for a few."""
+    if _numbered_apart(first, second):
+        return False
     longer = max(len(first.letters), len(second.letters))
-    least = SAME if min(first.score, second.score) >= SURE else SAME_IF_UNSURE
-    return shared(first, second) >= least * longer and not _numbered_apart(first, second)
+    if min(first.score, second.score) < SURE:
+        return shared(first, second) >= SAME_IF_UNSURE * longer
+    steps = SequenceMatcher(None, first.letters, second.letters, autojunk=False).get_opcodes()
+    edits = sum(max(a1 - a0, b1 - b0) for kind, a0, a1, b0, b1 in steps if kind != "equal")
+    return edits <= min(1, (1 - SAME) * longer + 1e-6)
 
 
 def is_fragment(first: Reading, second: Reading) -> bool:
-    """Whether either is a part of the other."""
-    enough = min(len(first.letters), len(second.letters)) >= LEAST_FRAGMENT
-    return enough and overlap(first, second) >= SAME and not _numbered_apart(first, second)
+    """Whether either is a part of the other, and not the other with a word changed."""
+    fewer, more = sorted((len(first.letters), len(second.letters)))
+    sure = min(first.score, second.score) >= SURE and first.whole and second.whole
+    least = 1 if sure and fewer > SAME * more else SAME
+    return fewer >= LEAST_FRAGMENT and overlap(first, second) >= least and not _numbered_apart(first, second)
 
 
 def is_misreading(first: Reading, second: Reading) -> bool:
@@ -74,21 +81,30 @@ def is_misreading(first: Reading, second: Reading) -> bool:
     )
 
 
-def contradicts(new: Reading, old: Reading) -> bool:
-    """Whether two readings are too good and too different to be of one sign."""
-    good = min(new.score, old.score) >= GOOD and min(len(new.letters), len(old.letters)) > 1
-    return good and overlap(new, old) < 0.5
+def contradicts(new: Reading, old: Reading, better_view: bool) -> bool:
+    """Whether two readings of one track are too good and too different to be of one sign.
+
+    A better view may correct a number. Any other view was read because the picture had changed.
+    """
+    least = min(new.score, old.score)
+    if least >= GOOD and min(len(new.letters), len(old.letters)) > 1 and overlap(new, old) < 0.5:
+        return True
+    return not better_view and least >= SURE and _numbered_apart(new, old)
 
 
 def _numbered_apart(first: Reading, second: Reading) -> bool:
     """Room 101 is not room 102, nor gate A gate B, however alike they look."""
-    if min(first.score, second.score) < SURE or not (first.whole and second.whole):
+    short, long = sorted((first, second), key=lambda reading: len(reading.letters))
+    cut_off = short.letters in long.letters and (not short.whole or short.letters == long.letters)
+    if min(first.score, second.score) < GOOD or cut_off:
         return False
-    marks = [
-        [word for word in reading.text.casefold().split() if word.isalnum() and _is_mark(word)]
-        for reading in (first, second)
-    ]
-    return all(marks) and marks[0] != marks[1] and first.letters != second.letters
+    words = ([_letters(word) for word in reading.text.split()] for reading in (short, long))
+    few, many = ([word for word in each if _is_mark(word)] for each in words)
+    return bool(few and many) and not set(few) <= set(many)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _is_mark(word: str) -> bool:
