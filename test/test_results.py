@@ -92,7 +92,8 @@ class Pipeline:
         self.image_processor, self._postprocess_params = SimpleNamespace(size=size, do_resize=True), options
 
     def __call__(self, image, **options):
-        label = f"{image.size} {image.getpixel((0, 0))} {image.getpixel((0, -1))} {self.image_processor.do_resize} {options}"
+        corners = f"{image.getpixel((0, 0))} {image.getpixel((0, -1))}"
+        label = f"{image.size} {corners} {self.image_processor.do_resize} {options}"
         return [{"score": 0.5, "label": label, "box": {"ymin": 2, "xmin": 1, "ymax": 4, "xmax": 3}}] * 2
 
 
@@ -100,7 +101,7 @@ def pipeline(kind, size, **options):
     return type(kind, (Pipeline,), {"__module__": "transformers.pipelines"})(size, **options)
 
 
-def test_a_pipeline_gets_an_rgb_picture_padded_with_black_and_does_not_enlarge_it():
+def test_a_pipeline_gets_an_rgb_picture_padded_with_black_and_not_enlarged():
     image, size = np.full((60, 96, 3), (1, 2, 3), np.uint8), {"shortest_edge": 800}
     detr = pipeline("ObjectDetectionPipeline", size)
     found = Detections.of(ask(detr, image, 0.1))

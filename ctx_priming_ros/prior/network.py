@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from ctx_priming_ros.core.errors import PrimingError, RulesError
-from ctx_priming_ros.core.runtime import BACKENDS as BACKENDS
 from ctx_priming_ros.core.runtime import OpenCVSession, onnxruntime_cure, open_session
 
 OBJECTS = ("signboard", "lettering", "pedestrian", "window", "door")
