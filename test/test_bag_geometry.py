@@ -78,6 +78,18 @@ def test_a_calibration_may_change_and_its_bag_is_not_kept_in_memory(tmp_path):
     assert focal_lengths == [200] * 30 + [400] * 30 and held < 10 * IMAGE.nbytes
 
 
+def test_robots_that_share_a_bag_have_their_own_poses(tmp_path):
+    with Recorder(tmp_path / "bag") as bag:
+        for x in (1, 2):
+            bag.frame(f"/robot{x}/image_raw", 0, IMAGE)
+            for topic, shift in ((f"/robot{x}/tf", x), ("/tf_truth", 9)):
+                bag.write(
+                    topic, "tf2_msgs/msg/TFMessage", 0, transforms=[link("odom", "camera", 0, (shift, 0, 0))]
+                )
+    poses = [GeometryFinder().pose(next(frames(tmp_path / "bag", f"/robot{x}/image_raw"))) for x in (1, 2)]
+    assert [pose[0, 3] for pose in poses] == [1, 2]
+
+
 def test_the_fixed_frame_is_never_guessed_and_can_be_chosen(tmp_path, caplog):
     shot = drive(tmp_path / "bag", fixed="site")[0]
     assert GeometryFinder().pose(shot) is None and "--fixed-frame among base, site" in caplog.text

@@ -39,8 +39,13 @@ def _infos(bag: Bag, camera: str, frame_id: str) -> list[tuple[int, Any]]:
     return sorted(changes.popitem()[1], key=itemgetter(0))
 
 
-def _tree(bag: Bag) -> TransformTree:
-    tree, topics = TransformTree(keep=None), bag.topics(TF)
+def _tree(bag: Bag, camera: str) -> TransformTree:
+    """Robots that share a bag share their frames' names, so each camera has the TF of its own namespace."""
+    spaces = {t: t.rpartition("/")[0] for t in bag.topics(TF) if t.rpartition("/")[2] in ("tf", "tf_static")}
+    topics = [topic for topic, space in spaces.items() if not space or camera.startswith(f"{space}/")]
+    if not topics and len({*spaces.values()}) == 1:
+        topics = list(spaces)
+    tree = TransformTree(keep=None)
     for message in bag.messages(topics) if topics else ():
         tree.add(message.fields, static=message.topic.endswith("tf_static"))
     return tree
@@ -54,11 +59,11 @@ class GeometryFinder:
         self._asked = fixed_frame is not None
         self._bag: Bag | None = None
         self._infos: dict[str, list[tuple[int, Any]]] = {}
-        self._tree: TransformTree | None = None
+        self._trees: dict[str, TransformTree] = {}
 
     def _recorded(self, shot: Shot) -> Recorded | None:
         if shot.in_bag and shot.in_bag.bag is not self._bag:  # only one bag's are held
-            self._bag, self._infos, self._tree = shot.in_bag.bag, {}, None
+            self._bag, self._infos, self._trees = shot.in_bag.bag, {}, {}
         return shot.in_bag
 
     def calibration(self, shot: Shot) -> Calibration | None:
@@ -83,8 +88,8 @@ class GeometryFinder:
         """The 4x4 from the frame's optical frame to the fixed frame, at the frame's stamp."""
         if not (recorded := self._recorded(shot)):
             return None
-        bag, stamp, _, frame_id = recorded
-        tree = self._tree = self._tree or _tree(bag)
+        bag, stamp, topic, frame_id = recorded
+        tree = self._trees[topic] = self._trees.get(topic) or _tree(bag, topic)
         above = tree.ancestors(frame_id)
         usual = (name for fixed in FIXED_FRAMES for name in above if name.rpartition("/")[2] == fixed)
         self.fixed_frame = self.fixed_frame or next(usual, None)
