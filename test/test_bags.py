@@ -121,6 +121,12 @@ def test_a_bag_that_was_cut_short_is_read_as_far_as_it_goes(tmp_path, storage, c
     assert "cut short" in caplog.text and f"only {count} of the 6 messages" in caplog.text
 
 
+def test_a_compressed_file_that_was_cut_short_is_read_as_far_as_it_goes(tmp_path, caplog):
+    file = stored(write_bag(tmp_path / "bag", PHOTOS, packing="file"))
+    assert 1 <= len(shots(put(file, file.read_bytes()[: int(0.7 * file.stat().st_size)]))) < 6
+    assert "cut short" in caplog.text
+
+
 @pytest.mark.parametrize("compression", CompressionType)
 def test_an_mcap_with_ros_1s_profile_is_read(tmp_path, compression):
     with Recorder(tmp_path / "old.bag", form="ROS 1") as bag:

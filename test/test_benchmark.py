@@ -91,7 +91,7 @@ def test_both_commands_give_what_was_measured(tmp_path):
     plan = graph.plan(dict(word.split(":=") for word in words))
     focus = next(process.parameters for process in plan if process.executable == "focus")
     assert (focus["model"], focus["canvas_width"], focus["classes"]) == (str(model), 160, "red")
-    assert "min_score:=0.4" in words
+    assert focus["min_score"] == 0.4
     exec(figures["commands"]["In Python"], names := {"frame": image, "stamp": 0.0})
     assert set(names["detector"](image).classes) == {"red"}
     assert (names["focuser"].settings.canvas, names["focuser"].settings.min_score) == ((160, 96), 0.4)
