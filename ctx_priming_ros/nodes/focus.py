@@ -276,10 +276,11 @@ class FocusNode(RuledNode[FocusOptions]):
 
     def _why_tracks_are_silent(self) -> str:
         link, options = self._link, self.options
-        if (self.starting and link.latency.usual == math.inf) or self._only_regions():
+        has_answered = link.latency.usual < math.inf
+        if (self.starting and not has_answered) or self._only_regions():
             return ""
         blind_for = max(feed.blind_for() for feed in self._feeds)
-        if stalled := link.stalled(0 if blind_for >= 0 else options.patience):
+        if stalled := link.stalled(0 if blind_for >= 0 and has_answered else options.patience):
             return stalled
         pause = 2 * link.latency.longest + (1 / options.detector_rate if options.detector_rate else 0)
         if blind_for > options.patience + pause:

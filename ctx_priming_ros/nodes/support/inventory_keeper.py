@@ -30,10 +30,12 @@ from ctx_priming_ros.prior.rule_set import RuleSet
 from ctx_priming_ros.reading.record import Record
 
 WRITE_PERIOD = 2.0  # seconds of work that a crash may lose
+MOST_WAITING = 10  # frames of a camera, past which every other one is dropped
 KEPT = 1000  # messages for a subscriber that joins late, and markers for a viewer that does
 
 
 class _Shot(NamedTuple):
+    camera: str
     frame: Frame
     seconds: float
     pose: np.ndarray | None
@@ -61,7 +63,7 @@ def _news(items: Sequence[Any]) -> list[_News]:
 
 
 class InventoryKeeper:
-    """The inventory works on the model's thread, on each camera's newest frame."""
+    """The inventory takes turns with the canvases on the model's thread. Its frames wait meanwhile."""
 
     def __init__(
         self,
@@ -89,7 +91,7 @@ class InventoryKeeper:
         latched = QoSProfile(depth=KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._publisher = node.create_publisher(message_class(spatial.DETECTIONS_3D), "inventory", latched)
         self._worker.serve("inventory/save", self._save)
-        self._shots: dict[str, _Shot] = {}
+        self._shots: dict[str, list[_Shot]] = {}
         self._calibrations: dict[str, Calibration] = {}
         self._marked: dict[int, _News] = {}
         self._viewers = dict.fromkeys(self._feeds, 0)
@@ -98,19 +100,24 @@ class InventoryKeeper:
     def add(self, feed: Feed, arrival: Arrival) -> None:
         to_fixed = feed.to_fixed(arrival)
         pose = None if to_fixed is None else to_fixed @ arrival.pose
-        self._shots[feed.name] = _Shot(arrival.frame, arrival.seconds, pose, feed.geometry.calibration)
+        shots = self._shots.setdefault(feed.name, [])
+        shots.append(_Shot(feed.name, arrival.frame, arrival.seconds, pose, feed.geometry.calibration))
+        if len(shots) > MOST_WAITING:
+            del shots[1::2]
         self._start()
 
     def _start(self) -> None:
         if not self._busy:
-            self._busy, shots, self._shots = True, self._shots, {}
+            shots = [shot for waiting in self._shots.values() for shot in waiting]
+            self._busy, self._shots = True, {}
             self._worker.start(partial(self._work, shots), self._on_done)
 
-    def _work(self, shots: dict[str, _Shot]) -> tuple[list[_News], str]:
+    def _work(self, shots: Sequence[_Shot]) -> tuple[list[_News], str]:
         """What is new, and what went wrong."""
         news: list[_News] = []
         fault = ""
-        for camera, shot in shots.items():
+        for shot in shots:
+            camera = shot.camera
             try:
                 if shot.calibration and shot.calibration is not self._calibrations.get(camera):
                     self._inventory.calibrate(*shot.calibration, camera=camera)
