@@ -16,7 +16,7 @@ from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.io import rules_file
-from ctx_priming_ros.nodes.support import changes, parameters
+from ctx_priming_ros.nodes.support import changes, focus_health, parameters
 from ctx_priming_ros.nodes.support.arrivals import Arrival, Arrivals
 from ctx_priming_ros.nodes.support.base import STEADY, Wanted, spin
 from ctx_priming_ros.nodes.support.checkpoint import Checkpoint
@@ -43,14 +43,12 @@ class FocusNode(RuledNode[FocusOptions]):
         super().__init__("focus", FocusOptions)
         options, transforms = self.options, Transforms(self)
         topics = camera_topics(options.cameras, options.weights, self.get_namespace())
-        self._feeds = [Feed(self, topic, transforms, self._work) for topic in topics]
         self._link, self._rounds = Link(self), Rounds()
         self._checkpoint = Checkpoint(changes.folder(), partial(self.health.fault, "checkpoint"))
         settings = options.settings(self._link.canvas)
         self._rig = Rig(first_id=self._checkpoint.first_id("track"), **vars(settings))
         self._rig.album.pages = self._checkpoint.pages
-        for feed in self._feeds:
-            self._rig.add(feed.name, feed.weight)
+        self._feeds = [Feed(self, topic, self._rig, transforms, self._work) for topic in topics]
         self._saver = Saver(self, self._rig.save)
         self._inventory: InventoryKeeper | None = None
         self.create_timer(IDLE_TIMER, self._work, clock=STEADY)
@@ -75,6 +73,7 @@ class FocusNode(RuledNode[FocusOptions]):
         if options.save and "save" in changed:
             rules_file.check_output(Path(options.save).expanduser())
         options.check_rules(rules)
+        self._link.check(options)
         self._rig.settings = options.settings(self._link.canvas)
         if "rules" in changed:
             self._rig.use_rules(rules or LIVE)
@@ -104,9 +103,6 @@ class FocusNode(RuledNode[FocusOptions]):
             inputs |= feed.wanted_inputs()
         return inputs
 
-    def _period(self, feed: Feed) -> float:
-        return self._rounds.period(feed.name)
-
     def _only_inventory(self) -> bool:
         """The inventory looks for itself, at a fraction of the cost, so tracking waits for a listener."""
         listened_to = any(feed.out.listened_to() for feed in self._feeds)
@@ -116,7 +112,7 @@ class FocusNode(RuledNode[FocusOptions]):
         if self._only_inventory():
             return False
         if self._link.connected():
-            return self._link.ready(min(filter(None, map(self._period, self._feeds)), default=0))
+            return self._link.ready(min((feed.period for feed in self._feeds if feed.period), default=0))
         return any(feed.out.listened_to("regions", "detections", LIVE_PRIOR) for feed in self._feeds)
 
     def _work(self) -> None:
@@ -141,7 +137,7 @@ class FocusNode(RuledNode[FocusOptions]):
 
     def _answer_is_near(self, feed: Feed, age: float, wait: float) -> bool:
         """Whether this frame's answer should come before the camera's next frame, so that `tracks` waits."""
-        period, latency = self._period(feed), self._link.latency.usual
+        period, latency = feed.period, self._link.latency.usual
         if feed.unseen:
             return age + wait + latency <= period
         return feed.in_view and self._link.connected() and max(age, latency) <= period
@@ -150,12 +146,13 @@ class FocusNode(RuledNode[FocusOptions]):
         self._publish_tracks(feed)
         feed.unseen, feed.in_view = None, False
         self._rounds.add(feed.name, time.monotonic())
+        feed.period = self._rounds.period(feed.name)
         if self._inventory and self.options.enabled:
             self._inventory.add(feed, arrival)
         if self._only_inventory():
             feed.blind_since = math.inf
         elif self.options.enabled:
-            feed.calibrate(self._rig.cameras[feed.name])
+            feed.calibrate()
             self._rig.track({feed.name: arrival.frame}, arrival.seconds, _poses({feed: arrival}))
             feed.owed = arrival
         if priors is not None or not self.options.enabled:
@@ -170,7 +167,7 @@ class FocusNode(RuledNode[FocusOptions]):
         unseen = {
             feed: feed.unseen
             for feed in self._feeds
-            if feed.unseen and now - feed.unseen[0].arrived < self._period(feed) + self.options.patience
+            if feed.unseen and now - feed.unseen[0].arrived < feed.period + self.options.patience
         }
         if not unseen or not self._wants_look():
             return
@@ -201,7 +198,7 @@ class FocusNode(RuledNode[FocusOptions]):
             self._link.send(view.image, next(iter(headers.values())), on_answer)
         for feed, (arrival, priors) in unseen.items():
             feed.in_view = not view.idle
-            if (live := self._rig.cameras[feed.name].prior) is not None:
+            if (live := feed.camera.prior) is not None:
                 given = [
                     values for name, values in priors.items() if name not in feed.arrivals.extras.values()
                 ]
@@ -216,7 +213,7 @@ class FocusNode(RuledNode[FocusOptions]):
             if feed.owed and feed.owed.header is header:
                 self._publish_tracks(feed)
             feed.out.boxes("detections", found[feed.name], header)
-            feed.out.status(self._rig.cameras[feed.name], found[feed.name], header)
+            feed.out.status(feed.camera, found[feed.name], header)
 
     def _send_whole(self, unseen: Mapping[Feed, tuple[Arrival, Priors]]) -> None:
         ((feed, (arrival, _)),) = unseen.items()
@@ -227,7 +224,7 @@ class FocusNode(RuledNode[FocusOptions]):
             found = answers.to_camera(layout, Detections.of(answer), size)[0]
             feed.out.boxes("detections", found, header)
             feed.out.boxes("tracks", found[found.scores >= self.options.min_score], header)
-            feed.out.status(self._rig.cameras[feed.name], found, header)
+            feed.out.status(feed.camera, found, header)
 
         feed.out.regions(layout.regions, size, [], header)
         feed.blind_since = math.inf
@@ -236,7 +233,7 @@ class FocusNode(RuledNode[FocusOptions]):
     def _publish_tracks(self, feed: Feed) -> None:
         if not (arrival := feed.owed):
             return
-        feed.owed, confirmed = None, self._rig.cameras[feed.name].confirmed
+        feed.owed, confirmed = None, feed.camera.confirmed
         if confirmed is not None:
             feed.blind_since = math.inf
             self._reserve_ids(confirmed)
@@ -258,59 +255,20 @@ class FocusNode(RuledNode[FocusOptions]):
             feed.say_what_is_missing()
 
     def finish(self) -> None:
+        self._saver.finish()  # first, since the rest waits for a model that may hang
+        self._checkpoint.keep([])
         if self._inventory:
             self._inventory.finish()
         self._link.close()
-        if self._saver.finish():
-            self._checkpoint.keep([])
-
-    def _only_regions(self) -> bool:
-        wanted = [any(feed.out.listened_to(topic) for feed in self._feeds) for topic in ("regions", "tracks")]
-        return wanted == [True, False] and not self._link.connected()
 
     def failure(self) -> str:
-        causes = [cause for feed in self._feeds if (cause := feed.failure(self._period(feed)))]
-        if cause := self._why_tracks_are_silent():
-            causes.append(f"`tracks` is silent: {cause}")
-        return "; ".join(causes)
-
-    def _why_tracks_are_silent(self) -> str:
-        link, options = self._link, self.options
-        has_answered = link.latency.usual < math.inf
-        if (self.starting and not has_answered) or self._only_regions():
-            return ""
-        blind_for = max(feed.blind_for() for feed in self._feeds)
-        if stalled := link.stalled(0 if blind_for >= 0 and has_answered else options.patience):
-            return stalled
-        pause = 2 * link.latency.longest + (1 / options.detector_rate if options.detector_rate else 0)
-        if blind_for > options.patience + pause:
-            return self.health.last_fault[1] or "the detector's answers come too seldom to tell a clear view"
-        return ""
+        return focus_health.failure(self, self._link, self._feeds)
 
     def other_problem(self) -> str:
-        since = time.monotonic() - self.options.patience
-        for arrivals in (feed.arrivals for feed in self._feeds):
-            if arrivals.topics and arrivals.late_since < since:
-                mismatch = "" if arrivals.has_paired else self.stamp_mismatch()
-                cause = self.silent_input(since) or mismatch or "it comes after `prior_timeout`"
-                return f"searching without the prior: {cause}"
-        if self.health.last_fault[0] > since:
-            return self.health.last_fault[1]
-        problems = [self._link.problem(), *(feed.problem() for feed in self._feeds)]
-        for feed in self._feeds:
-            if warning := self._rig.cameras[feed.name].warning:
-                problems.append(f"{feed.name}: {warning}")
-        return next(filter(None, problems), "")
+        return focus_health.warning(self, self._link, self._feeds)
 
     def details(self) -> dict[str, str]:
-        latency = self._link.latency.usual
-        details = {"detector latency (ms)": f"{1000 * latency:.1f}" if latency < math.inf else ""}
-        for feed in self._feeds:
-            own = feed.out.details(self._rig.cameras[feed.name]) | {
-                "positions": feed.geometry.missing() or "ok"
-            }
-            details |= {feed.prefix + key: value for key, value in own.items()}
-        return super().details() | details
+        return super().details() | focus_health.details(self._link, self._feeds)
 
 
 def _poses(arrivals: Mapping[Feed, Arrival]) -> dict[str, np.ndarray]:

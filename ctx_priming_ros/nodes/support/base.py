@@ -194,9 +194,8 @@ class PrimingNode(LazyClockNode, Generic[Options]):
         since = time.monotonic() - self.options.patience - (1 / rate if rate else 0)
         if max(self.health.last_output, self._awake_since) > since:
             return self.other_problem()
-        if self.health.last_fault[0] > since:
-            return self.health.last_fault[1]
-        return self.silent_input(since) or self.stamp_mismatch() or self.other_problem()
+        cause = self.health.fault_since(since) or self.silent_input(since)
+        return cause or self.stamp_mismatch() or self.other_problem()
 
     def silent_input(self, since: float) -> str:
         for topic, wanted in self.wanted_inputs().items():

@@ -25,20 +25,27 @@ from ctx_priming_ros.nodes.support.freeze import FreezeWatch
 from ctx_priming_ros.nodes.support.geometry import Geometry
 from ctx_priming_ros.nodes.support.messages import stamp_of
 from ctx_priming_ros.nodes.support.transforms import Transforms
-from ctx_priming_ros.rig import Camera
+from ctx_priming_ros.rig import Rig
 
 Priors = dict[str, np.ndarray]
 
 
 class Feed:
     def __init__(
-        self, node: PrimingNode[FocusOptions], topic: CameraTopic, tf: Transforms, on_news: Callable[[], None]
+        self,
+        node: PrimingNode[FocusOptions],
+        topic: CameraTopic,
+        rig: Rig,
+        tf: Transforms,
+        on_news: Callable[[], None],
     ) -> None:
         """`on_news` is called when a frame may be ready to be taken."""
         self._node, self._transforms, self._on_news = node, tf, on_news
-        self.prefix, self.weight = topic.prefix, topic.weight
+        self.prefix = topic.prefix
         self._input = CameraInput(node, topic.topic, self._on_frame)
         self.name = self._input.name
+        self.camera = rig.add(self.name, topic.weight)
+        self.period = 0.0  # the usual seconds between its frames
         self.geometry = Geometry(node, self.name, tf)
         self.out = FocusOutputs(node, topic.prefix)
         self._freeze, self._heard, self._said_missing = FreezeWatch(), -math.inf, False
@@ -75,10 +82,10 @@ class Feed:
             yield from iter(lambda: self.arrivals.take(time.monotonic(), wait()), None)
         yield from iter(lambda: self.arrivals.take(time.monotonic(), wait()), None)
 
-    def calibrate(self, camera: Camera) -> None:
+    def calibrate(self) -> None:
         if (calibration := self.geometry.calibration) and calibration is not self._calibration:
             self._calibration = calibration
-            camera.calibrate(*calibration)
+            self.camera.calibrate(*calibration)
 
     def to_fixed(self, arrival: Arrival) -> np.ndarray | None:
         """From the frame of the poses to the fixed frame; None where this frame has no place in it."""
@@ -98,8 +105,8 @@ class Feed:
         """The seconds for which its frames have got no `tracks`; below 0 while they do."""
         return -1.0 if self.blind_since == math.inf else self._heard - self.blind_since
 
-    def failure(self, period: float) -> str:
-        if time.monotonic() - self._heard <= self._node.options.patience + period:
+    def failure(self) -> str:
+        if time.monotonic() - self._heard <= self._node.options.patience + self.period:
             return ""
         if self._heard == -math.inf and self._node.starting:
             return ""

@@ -41,6 +41,9 @@ class Health:
             self._warned.add(kind)
             self._node.get_logger().warning(text)
 
+    def fault_since(self, moment: float) -> str:
+        return self.last_fault[1] if self.last_fault[0] > moment else ""
+
     def report(
         self, problem: str, failed: bool, state: str, received: Mapping[str, int], extra: Mapping[str, str]
     ) -> None:

@@ -14,6 +14,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from ctx_priming_ros.adapters.models import open_detector
+from ctx_priming_ros.adapters.results import hint_level
 from ctx_priming_ros.bringup.options import FocusOptions, split_names
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size, size_of
@@ -52,8 +53,12 @@ class Link:
             chosen = options.model, options.names, options.classes, options.threads, options.min_score
             self.worker = Worker(node)
             self.model = self.worker.call(partial(open_detector, *chosen))
-            self.canvas = self.model.canvas
+            self.canvas, self._least_score = self.model.canvas, hint_level(options.min_score)
             node.get_logger().info(repr(self.model))
+
+    def check(self, options: FocusOptions) -> None:
+        if self.worker and options.min_score < self._least_score:
+            raise PrimingError(f"the model was opened for scores from {self._least_score:g}; start it anew")
 
     def wanted_outputs(self) -> dict[str, type]:
         return {IMAGE: Image, INFO: CameraInfo}

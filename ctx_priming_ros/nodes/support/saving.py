@@ -29,7 +29,6 @@ class Saver:
         log.info(f"saved {' and '.join(map(str, written))}")
         return Trigger.Response(success=True, message=str(path))
 
-    def finish(self) -> bool:
-        """Whether it saved."""
+    def finish(self) -> None:
         self._worker.stop()
-        return bool(self._save().success)
+        self._save()
