@@ -138,6 +138,8 @@ class FocusNode(RuledNode[FocusOptions]):
     def _answer_is_near(self, feed: Feed, age: float, wait: float) -> bool:
         """Whether this frame's answer should come before the camera's next frame, so that `tracks` waits."""
         period, latency = feed.period, self._link.latency.usual
+        if feed.in_view and (latency == math.inf or feed.blind_since < math.inf):
+            return True  # without the answer there is nothing to publish
         if feed.unseen:
             return age + wait + latency <= period
         return feed.in_view and self._link.connected() and max(age, latency) <= period

@@ -36,6 +36,15 @@ def test_with_a_dead_detector_tracks_fall_silent_and_the_status_is_an_error(ros)
     drive(ros, camera, lambda: complete(tracks[silent:]) and reports[-1].status[0].level != errors[0].level)
 
 
+def test_the_very_first_frame_gets_its_tracks(ros):
+    ros.start("focus", rules="live")
+    camera, detector, tracks = Camera(ros), Detector(ros, seconds=0.3), ros.listen("tracks", VISION)
+    ros.until(lambda: ros.node.count_subscribers("image") and detector.publisher.get_subscription_count())
+    ros.spin(1.5)  # for the node's own discovery, which cannot be watched from here
+    camera.shoot()
+    assert number_of(ros.until(lambda: tracks)[0]) == 0
+
+
 def test_tracks_hold_only_what_reaches_min_score(ros):
     ros.start("focus", rules="live", **CANVAS)
     camera, tracks = Camera(ros), ros.listen("tracks", VISION)
