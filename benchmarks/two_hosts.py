@@ -1,5 +1,6 @@
 """Runs `likelihood` and `prior` on two hosts: network namespaces joined only to each other. Needs root."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -29,11 +30,11 @@ def ip(line: str) -> bytes:
 
 def on(host: str, command: list[str]) -> subprocess.Popen:
     environment = {**os.environ, **dds_environment(""), "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
-    environment.pop("ROS_LOCALHOST_ONLY", None)
     return subprocess.Popen(["ip", "netns", "exec", host, *command], env=environment)
 
 
 def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     processes = []
     try:
         for host in HOSTS:
