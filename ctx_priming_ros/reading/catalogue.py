@@ -17,6 +17,7 @@ from ctx_priming_ros.reading.texts import Reading
 
 MOST_ITEMS = 100_000
 MOST_READINGS = 8  # that vote for one item
+MUCH_BETTER = 2.0  # a view that beats two sure and equal readings by this factor is read all the same
 RECENT = 200  # entries with which a picture is compared, where there is no text to go by
 SAME_PICTURE = 0.85  # correlation
 FRAGMENT_TIME = 10.0  # seconds within which a fragment joins its sign, though no place or cut says so
@@ -76,6 +77,18 @@ class Entry:
             )
         return last
 
+    def count(self, readings: list[Reading]) -> None:
+        self.readings = sorted(self.readings + readings, key=texts.weight)[-MOST_READINGS:]
+        self.reading = texts.vote(self.readings)
+
+    def is_certain(self, quality: float) -> bool:
+        """Whether a view of this quality could hardly change the text."""
+        text = self.reading.text
+        sure = [
+            each for each in self.readings if each.text == text and each.whole and each.score >= texts.SURE
+        ]
+        return bool(text) and len(sure) >= 2 and quality < MUCH_BETTER * sure[-1].quality
+
     @property
     def is_news(self) -> bool:
         """Whether it differs from what the user got, by more than the error of that position."""
@@ -113,10 +126,11 @@ class Catalogue:
         self.entries[entry.id] = entry
         return entry
 
-    def improve(self, entry: Entry, camera: str, crop: Crop, reading: Reading) -> None:
-        _count(entry, [reading])
-        if texts.weight(reading) > entry.shot.worth:
+    def illustrate(self, entry: Entry, camera: str, crop: Crop, reading: Reading) -> bool:
+        """Make this view the entry's picture, if it is the best."""
+        if better := texts.weight(reading) > entry.shot.worth:
             entry.shot = self._shot(camera, crop, reading)
+        return better
 
     def _shot(self, camera: str, crop: Crop, reading: Reading) -> Shot:
         picture, glance = self._pictures.keep(crop.image), None if reading.text else crop.glance
@@ -148,7 +162,7 @@ class Catalogue:
         kept, gone = sorted((first, second), key=lambda entry: (not entry.given, entry.id))
         del self.entries[gone.id]
         gone.heir = kept
-        _count(kept, gone.readings)
+        kept.count(gone.readings)
         kept.shot = max(kept.shot, gone.shot, key=lambda shot: shot.worth)
         kept.seen, kept.apart = max(kept.seen, gone.seen), kept.apart | gone.apart
         kept.joined += (gone.id, *gone.joined) if gone.given else ()
@@ -165,11 +179,6 @@ def surer(place: Place, other: Place | None) -> bool:
         place.variance + (DRIFT * (place.view[TRAVELLED] - other.view[TRAVELLED])) ** 2
         < SURER * other.variance
     )
-
-
-def _count(entry: Entry, readings: list[Reading]) -> None:
-    entry.readings = sorted(entry.readings + readings, key=texts.weight)[-MOST_READINGS:]
-    entry.reading = texts.vote(entry.readings)
 
 
 def _alike(first: Entry, second: Entry, touching: bool) -> bool:

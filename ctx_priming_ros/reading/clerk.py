@@ -10,7 +10,7 @@ from ctx_priming_ros.core.boxes import areas, intersections
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.geometry.lens import Lens
 from ctx_priming_ros.geometry.locator import plausible
-from ctx_priming_ros.geometry.triangulation import Sightlines, triangulate, views_of
+from ctx_priming_ros.geometry.triangulation import LEAST_VIEWS, Sightlines, triangulate, views_of
 from ctx_priming_ros.reading import texts
 from ctx_priming_ros.reading.catalogue import UNKNOWN, Catalogue, Entry, surer
 from ctx_priming_ros.reading.crops import Crop, likeness
@@ -22,9 +22,9 @@ from ctx_priming_ros.reading.texts import Reading
 MOST_CHARACTERS = 1000  # of one reading
 # A detector and a reader both take many a window or pole for a few letters.
 LEAST_SCORES = {0: math.inf, 1: 0.95, 2: 0.9, 3: 0.85, 4: 0.7}  # of a reading of so many letters
-LEAST_SQUARE_SCORE = 0.75  # of a box that is too short for a word
+LEAST_SQUARE_SCORE, LEAST_SQUARE_SIDE = 0.75, 24  # of a box that is too short for a word
 LEAST_HEIGHT = 10  # pixels
-TALL = 1.5  # a picture of this height over its width may hold text that runs up or down
+TALL = 2.0  # a picture of this height over its width may hold text that runs up or down
 
 
 @dataclass(eq=False)
@@ -63,17 +63,21 @@ class Clerk:
     def place(self, sightings: list[Sighting], lens: Lens, pose: np.ndarray, travelled: float) -> None:
         boxes = np.array([sighting.crop.box_xyxy for sighting in sightings])
         views, radii = views_of(boxes, lens, pose, travelled), np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T) / 2
-        for sighting, view, radius in zip(sightings, views, radii / lens.focal, strict=True):
-            track = self._tracks.setdefault(sighting.track, _Track())
-            place = Place(view, radius, *UNKNOWN)
+        tracks = [self._tracks.setdefault(sighting.track, _Track()) for sighting in sightings]
+        for sighting, track, view in zip(sightings, tracks, views, strict=True):
             if sighting.crop.whole:
                 track.lines.add(view)
-                if track.earlier:
-                    track.lines.inherit(track.earlier)
-                (position,), (covariance,), (height,) = triangulate([track.lines])
-                if plausible(sighting.label, height):
-                    place = Place(view, radius, position, covariance)
-            if place.known or not track.place or not track.place.known:
+            if track.earlier:
+                track.lines.inherit(track.earlier)
+        rows = [row for row, track in enumerate(tracks) if len(track.lines.views) >= LEAST_VIEWS]
+        results = dict(
+            zip(rows, zip(*triangulate([tracks[row].lines for row in rows]), strict=True), strict=True)
+        )
+        for row, (sighting, track) in enumerate(zip(sightings, tracks, strict=True)):
+            known = row in results and sighting.crop.whole and plausible(sighting.label, results[row][2])
+            place = Place(views[row], radii[row] / lens.focal, *(results[row][:2] if known else UNKNOWN))
+            # A position outlasts a poor view, but not one which shows that the thing has left it.
+            if known or not track.place or not track.place.known or separation(track.place, place) > 1:
                 track.place = place
 
     def enter(self, sightings: list[Sighting], in_view: dict[int, np.ndarray]) -> list[Entry]:
@@ -94,34 +98,45 @@ class Clerk:
             entry.seen = crop.stamp
         if self._reader and not _legible(sighting):
             return False
-        unsure = self._reader and (not entry or entry.reading.score < texts.SURE)
-        better = crop.quality > track.best * (READING.better_if_unsure if unsure else READING.better)
         other = (
-            self._reader
+            bool(self._reader)
             and track.glance is not None
             and likeness(track.glance, crop.glance) < READING.other_picture
         )
-        if not better and not other:
+        unsure = self._reader and (not entry or entry.reading.score < texts.SURE)
+        if not other and crop.quality <= track.best * (
+            READING.better_if_unsure if unsure else READING.better
+        ):
             return False
         track.best, track.glance = max(track.best, crop.quality), crop.glance
-        reading = Reading("", sighting.score, crop.quality, crop.whole)
-        if self._reader:
-            text, score = read(self._reader, crop.image)
-            reading = replace(reading, text=text, score=score)
-            if score < max(self._min_score, LEAST_SCORES.get(len(reading.letters), 0)):
-                return False
-            if not crop.whole and len(reading.letters) < texts.LEAST_FRAGMENT:
-                return False
+        if entry and not other and entry.is_certain(crop.quality):
+            return self._catalogue.illustrate(
+                entry, self._camera, crop, replace(entry.reading, quality=crop.quality)
+            )
+        if not (reading := self._read(sighting)):
+            return False
         track.last = crop, reading
         if entry and not texts.contradicts(reading, entry.reading, not other):
-            before = entry.reading, entry.shot
-            self._catalogue.improve(entry, self._camera, crop, reading)
-            return before != (entry.reading, entry.shot)
+            text = entry.reading.text
+            entry.count([reading])
+            return (
+                self._catalogue.illustrate(entry, self._camera, crop, reading) or entry.reading.text != text
+            )
         if entry:  # the sign has changed, or the track has slipped to its neighbour
             track.best, track.lines, track.earlier = crop.quality, Sightlines(), None
             track.place = track.place and Place(track.place.view, track.place.radius, *UNKNOWN)
         track.entry = self._catalogue.new(sighting.label, self._camera, crop, reading)
         return True
+
+    def _read(self, sighting: Sighting) -> Reading | None:
+        """None where the reader finds no text that can be trusted."""
+        crop = sighting.crop
+        if not self._reader:
+            return Reading("", sighting.score, crop.quality, crop.whole)
+        reading = Reading(*read(self._reader, crop.image), crop.quality, crop.whole)
+        count = len(reading.letters)
+        sure = reading.score >= max(self._min_score, LEAST_SCORES.get(count, 0))
+        return reading if sure and (crop.whole or count >= texts.LEAST_FRAGMENT) else None
 
     def _relocate(self, sighting: Sighting) -> bool:
         """Give the track's place to its entry. True if that now has its first position."""
@@ -157,7 +172,8 @@ class Clerk:
 
 def _legible(sighting: Sighting) -> bool:
     shorter, longer = sorted(sighting.crop.image.shape[:2])
-    return shorter >= LEAST_HEIGHT and (longer >= 1.7 * shorter or sighting.score >= LEAST_SQUARE_SCORE)
+    clear = sighting.score >= LEAST_SQUARE_SCORE and longer >= LEAST_SQUARE_SIDE
+    return shorter >= LEAST_HEIGHT and (longer >= 1.7 * shorter or clear)
 
 
 def read(reader: Reader, image: np.ndarray) -> tuple[str, float]:

@@ -30,7 +30,7 @@ class Reading:
     def signature(self) -> int:
         """A bit for each pair of letters. Readings that share none need not be compared."""
         pairs = {self.letters[at : at + 2] for at in range(max(len(self.letters) - 1, 1))}
-        return sum({1 << zlib.crc32(pair.encode()) % 256 for pair in pairs})
+        return sum({1 << zlib.crc32(pair.encode()) % 509 for pair in pairs})
 
 
 def shared(first: Reading, second: Reading) -> int:
