@@ -141,7 +141,7 @@ class Inventory:
         if sightings := scout.step(frame, follows, pose, source, clerk.wanted(pose)):
             if pose is not None and scout.lens:
                 clerk.place(sightings, scout.lens, pose, self._route.travelled)
-            state.unsettled |= dict.fromkeys(clerk.enter(sightings, scout.in_view), scout.clock.now)
+            state.unsettled |= dict.fromkeys(clerk.enter(sightings, scout.clearly_in_view), scout.clock.now)
             for entry in clerk.entries([sighting.track for sighting in sightings]):
                 state.unsettled.setdefault(entry, scout.clock.now)  # its position may have moved
         clerk.keep_only(scout.remembered)

@@ -19,6 +19,7 @@ from ctx_priming_ros.reading.parameters import READING
 SLACK = 0.02  # seconds by which a frame may be early for its turn
 LEAST_CELLS, LEAST_SHARE = 2, 0.15  # of a blob that must be due
 SAVING, LEAST_CUT = 0.2, 30  # a blob's box is cut in two where that saves this share, and so many cells
+AROUND = np.ones((5, 5), np.uint8)  # the cells round an item, where more text is likely
 WINDOWS = 3  # along each side of the view, and at most in one look
 FILLED = 0.3  # of a window that must be due, unless some of it is overdue
 OVERDUE = 1.5
@@ -60,7 +61,9 @@ class Chooser:
         zooms = np.ones(len(cells))
         if likely and self._priors:
             boxes = cells[: len(likely)] * scale
-            zooms[: len(likely)] = np.max([each.zooms(boxes, READING.thickness) for each in self._priors], 0)
+            # The prior cannot see the small print of a large frame, so that is shrunk less.
+            thickness = READING.thickness * max(max(frame.size) / READING.fine_side, 1) ** 2
+            zooms[: len(likely)] = np.max([each.zooms(boxes, thickness) for each in self._priors], 0)
         regions = cells * scale - READING.margin / np.sqrt(zooms)[:, None] * INWARD
         wait = READING.overview_share * self._sweep / self._effort
         if self._unviewed > 0 and now - self._viewed >= wait - SLACK:
@@ -97,7 +100,8 @@ class Chooser:
         tracked, wanted = painted(known, ages.shape), painted(known[urgent], ages.shape)
         ages = np.maximum(ages, wanted * np.float32(READING.tracked_period))
         rates = self._rates / (1 + READING.fatigue * self._novelty.looks)
-        likely = led(ages, np.maximum(rates, tracked / READING.tracked_period), tracked)
+        around = cv2.dilate(tracked.view(np.uint8), AROUND)
+        likely = led(ages, np.maximum(rates, around / READING.tracked_period), tracked)
         rest: list[list[int]] = []
         for _ in range(WINDOWS):
             rest += swept(ages * ~painted(np.array(likely + rest), ages.shape) / np.float32(self._sweep))

@@ -33,6 +33,7 @@ class _Track:
 
     entry: Entry | None = None  # None until it has been read
     best: float = 0.0  # the quality of the best view that was read
+    length: float = 0.0  # the greatest of their widths over their heights
     glance: np.ndarray | None = None  # of the last
     last: tuple[Crop, Reading] | None = None
     lines: Sightlines = field(default_factory=Sightlines)
@@ -104,12 +105,14 @@ class Clerk:
             and likeness(track.glance, crop.glance) < READING.other_picture
         )
         unsure = self._reader and (not entry or entry.reading.score < texts.SURE)
-        if not other and crop.quality <= track.best * (
-            READING.better_if_unsure if unsure else READING.better
-        ):
+        length = crop.image.shape[1] / crop.image.shape[0]
+        longer = bool(self._reader) and length > READING.longer * track.length
+        better = crop.quality > track.best * (READING.better_if_unsure if unsure else READING.better)
+        if not (better or longer or other):
             return False
-        track.best, track.glance = max(track.best, crop.quality), crop.glance
-        if entry and not other and entry.is_certain(crop.quality):
+        track.best, track.length = max(track.best, crop.quality), max(track.length, length)
+        track.glance = crop.glance
+        if entry and not (other or longer) and entry.is_certain(crop.quality):
             return self._catalogue.illustrate(
                 entry, self._camera, crop, replace(entry.reading, quality=crop.quality)
             )
@@ -159,7 +162,7 @@ class Clerk:
 
     def _join(self, sighting: Sighting, in_view: dict[int, np.ndarray]) -> None:
         box, boxes = sighting.crop.box_xyxy[None], np.reshape(list(in_view.values()), (-1, 4))
-        on_it = areas(intersections(box, boxes))[0] > 0.3 * np.minimum(areas(boxes), areas(box))
+        on_it = areas(intersections(box, boxes))[0] > 0.1 * np.minimum(areas(boxes), areas(box))
         ids = np.array(list(in_view), int)
         while entry := self._entry(self._tracks[sighting.track]):
             touching = self.entries(ids[on_it].tolist())

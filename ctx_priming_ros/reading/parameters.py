@@ -30,11 +30,13 @@ class ReadingParameters:
     overview_side: int = 384  # pixels, of the shrunk frame on which large things are found
     overview_share: float = 0.375  # of the sweep's wait, between two overviews
     thickness: float = 20  # pixels across which the prior's finest lettering is shown, as in `Prior.detect`
+    fine_side: int = 1280  # pixels, of the largest frame whose smallest lettering the prior sees
     large: int = 14  # pixels across which a thing must be on a shrunk tile, or it gets a second look,
     close: int = 40  # at this size at most
 
     better: float = 1.3  # the factor by which a view must beat the best that was read
     better_if_unsure: float = 1.05
+    longer: float = 1.15  # the factor by which a line grows longer for its height, if more of it shows
     other_picture: float = 0.5  # the correlation with the last view below which a sign may have changed
     settling: float = 1.0  # seconds for which an item must be unchanged
 

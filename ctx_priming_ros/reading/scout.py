@@ -66,6 +66,11 @@ class Scout:
         boxes = zip(state["id"][sure].tolist(), tracks.found.boxes_xyxy[sure], strict=True)
         return {id_: box for id_, box in boxes if (box[2:] - box[:2] < MOST_GROWTH * self._sides[id_]).all()}
 
+    @property
+    def clearly_in_view(self) -> dict[int, np.ndarray]:
+        """Without the boxes at the frame's edge, which are followed poorly."""
+        return {id_: box for id_, box in self.in_view.items() if _is_whole(box, self._tracks.size)}
+
     def step(
         self, frame: Frame, follows: bool, pose: np.ndarray | None, source: str, items: Mapping[int, bool]
     ) -> list[Sighting]:
