@@ -59,7 +59,11 @@ class Clerk:
         }
 
     def keep_only(self, tracks: list[int]) -> None:
-        self._tracks = {id_: self._tracks[id_] for id_ in tracks if id_ in self._tracks}
+        for id_ in self._tracks.keys() - tracks:
+            track = self._tracks.pop(id_)
+            entry = self._entry(track)
+            if entry and entry.placed_by is track.lines and entry.place and entry.place.known:
+                entry.placed_by = None  # its views have served, and would be most of an entry's memory
 
     def place(self, sightings: list[Sighting], lens: Lens, pose: np.ndarray, travelled: float) -> None:
         boxes = np.array([sighting.crop.box_xyxy for sighting in sightings])
