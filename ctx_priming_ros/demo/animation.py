@@ -13,7 +13,7 @@ from ctx_priming_ros.demo.panels import SUBPIXEL_BITS
 from ctx_priming_ros.demo.street import FIELD_OF_VIEW, LENGTHS
 from ctx_priming_ros.io import drawing
 
-VIEW, PLAN = (512, 288), (448, 288)  # pixels
+VIEW, PLAN = (512, 288), (464, 288)  # pixels
 SCALE = 7.4  # pixels a metre
 PAPER, HOUSES, INK, ROUTE, SIGN = (
     (250, 250, 250),
