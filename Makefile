@@ -9,7 +9,7 @@ OCR = $(VENV)/demo/rapidocr/models
 # Node tests mostly wait, so there are more workers than cores.
 WORKERS ?= $(shell echo $$(($$(nproc) < 6 ? 2 * $$(nproc) : 12)))
 PYTEST = PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
-	$(VENV)/bin/pytest -p xdist -n $(WORKERS) --dist worksteal
+	$(PYTHON) -m pytest -p xdist -n $(WORKERS) --dist worksteal
 # Each node that a test starts would otherwise compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -64,4 +64,4 @@ test-wheel:
 	rm -rf build/lib
 	$(PYTHON) -m pip install -q ".[bags]" -r scripts/requirements/test.txt
 	$(PYTHON) -m pip install -q supervision
-	env -u PYTHONPATH $(PYTEST) --ignore test/nodes $(TESTS)
+	env -u PYTHONPATH PYTHONSAFEPATH=1 $(PYTEST) --ignore test/nodes $(TESTS)
