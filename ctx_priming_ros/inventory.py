@@ -49,7 +49,6 @@ class Inventory:
         camera_matrix: Any = None,
         distortion: Any = None,
         min_score: float = 0.5,
-        effort: float = 1.0,
         backend: str = "auto",
         first_id: int = 1,
     ) -> None:
@@ -57,9 +56,7 @@ class Inventory:
         if reader is not None and not callable(reader):
             raise PrimingError("expected a reader that can be called; open a model's file with load_reader")
         self._reader, self._min_score = reader, Settings.of(min_score=min_score).min_score
-        if not isinstance(effort, int | float | np.number) or not 0.1 <= effort <= 10:
-            raise PrimingError(f"effort must be a number from 0.1 to 10, not {effort!r}")
-        self._effort, self._primer = float(effort), None
+        self._primer = None
         if rules != LIVE:
             self._primer = Primer(rules if isinstance(rules, RuleSet) else rules_file.load(rules), backend)
         self._looker, self._catalogue = Looker(detector, min_score), Catalogue(first_id)
@@ -129,7 +126,7 @@ class Inventory:
         if name not in self._cameras:
             if len(self._cameras) >= MOST_CAMERAS:
                 raise PrimingError(f"an inventory takes at most {MOST_CAMERAS} cameras")
-            scout = Scout(self._looker, self._primer, self._min_score, self._effort)
+            scout = Scout(self._looker, self._primer, self._min_score)
             scout.lens = self._lens
             self._cameras[name] = _Camera(scout, Clerk(name, self._catalogue, self._reader, self._min_score))
         return self._cameras[name]

@@ -63,10 +63,7 @@ def recogniser(path, characters="B\nG\nR\n", width="width", softmax=True):
     op = Builder()
     steps = op("AveragePool", "x", kernel_shape=[48, 8], strides=[48, 8])
     weights = 5.0 * np.array([[-1, -1, -1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1], [1, 1, 1]])
-    logits = op(
-        "Transpose",
-        op("Squeeze", op("Conv", steps, weights[..., None, None], kernel_shape=[1, 1]), [2]),
-        perm=[0, 2, 1],
-    )
+    scores = op("Conv", steps, weights[..., None, None], kernel_shape=[1, 1])
+    logits = op("Transpose", op("Reshape", scores, [1, len(weights), -1]), perm=[0, 2, 1])
     chances = op("Softmax", logits, axis=2) if softmax else logits
     return op.save(path, [1, 3, 48, width], [chances], {"character": characters} if characters else {}, "x")

@@ -201,6 +201,16 @@ def test_two_laps_with_drifting_odometry_give_each_sign_once_and_in_its_place():
     assert len(inventory.route) > 100
 
 
+@pytest.mark.parametrize(("degrees", "count"), [(0, 1), (90, 2)])
+def test_poses_tell_a_sign_seen_again_from_its_namesake(degrees, count):
+    inventory = Inventory(detect, read, "live", camera_matrix=[[500, 0, 320], [0, 500, 180], [0, 0, 1]])
+    for step, (heading, text) in enumerate([(0, "PHARMACY"), (-100, "HOTEL"), (degrees, "PHARMACY")]):
+        pose = np.eye(4)
+        pose[:3, :3] = cv2.Rodrigues(np.radians([0.0, heading, 0]))[0]
+        play(inventory, [draw(wall(seed=abs(heading)), text, 200, 100)] * 30, start=3 * step, pose=pose)
+    assert names(inventory.finish()) == ["HOTEL", *["PHARMACY"] * count]
+
+
 def test_cameras_have_their_own_clocks_and_share_their_items():
     inventory, rear = (
         Inventory(detect, read),
@@ -233,7 +243,6 @@ def test_a_detector_and_a_reader_may_write_on_their_input():
     ("call", "cause"),
     [
         (lambda: Inventory(detect, "rec.onnx"), "load_reader"),
-        (lambda: Inventory(detect, effort=0), "effort"),
         (lambda: Inventory(detect, min_score=50), "min_score"),
         (lambda: Inventory(detect, lambda image: "BAKERY").add(SHOP, 0), "a text and a score"),
         (lambda: Inventory(detect, lambda image: ("BAKERY", 97)).add(SHOP, 0), "from 0 to 1"),
@@ -291,6 +300,7 @@ def test_a_long_route_keeps_its_shape_in_few_points():
         ("ROOM 101", "ROOM 102", False),
         ("Aisle A", "Aisle B", False),
         ("PARKING EAST", "PARKING WEST", False),
+        ("I ST SE", "FIRST SHORE PLAZA", False),
         ("Room 1", "Room 12", False),
         ("A1024", "A1025", False),
     ],

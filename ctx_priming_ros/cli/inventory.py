@@ -33,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--names", help="the model's class names: a file, or a list with commas")
     add("--classes", help="keep only these classes, with commas")
     add("--min-score", type=shared.share, default=0.5, help="of a box and a reading (default: %(default)s)")
-    add("--effort", type=float, default=1.0, help="above 1, it looks more often (default: %(default)s)")
     add("--fixed-frame", help="the TF frame of a bag's positions (default: map, odom or world)")
     add("--backend", choices=BACKENDS, default=BACKENDS[0], help="what runs the networks")
     add("--threads", type=shared.count, default=1, help="for onnxruntime (default: %(default)s)")
@@ -77,6 +76,5 @@ def _inventory(arguments: argparse.Namespace) -> Inventory:
         reader,
         rules,
         min_score=arguments.min_score,
-        effort=arguments.effort,
         backend=arguments.backend,
     )

@@ -26,10 +26,10 @@ OVERDUE = 1.5
 
 
 class Chooser:
-    """For one camera, until its next cut. `effort` shortens every wait."""
+    """For one camera, until its next cut."""
 
-    def __init__(self, pyramid: Pyramid, primer: Primer | None, effort: float, whole: bool) -> None:
-        self._novelty, self._primer, self._effort, self._whole = NoveltyMap(pyramid), primer, effort, whole
+    def __init__(self, pyramid: Pyramid, primer: Primer | None, whole: bool) -> None:
+        self._novelty, self._primer, self._whole = NoveltyMap(pyramid), primer, whole
         self._sweep = READING.sweep if primer else READING.blind_sweep
         self.prior: np.ndarray | None = None
         self._priors: list[Prior] = []
@@ -41,7 +41,7 @@ class Chooser:
         self._novelty.move(homography)
 
     def is_time(self, now: float, urgent: bool) -> bool:
-        return now - self._looked >= READING.period / (1 + urgent) / self._effort - SLACK
+        return now - self._looked >= READING.period / (1 + urgent) - SLACK
 
     def choose(
         self, frame: Frame, pyramid: Pyramid, now: float, known_xyxy: np.ndarray, urgent: np.ndarray
@@ -51,7 +51,7 @@ class Chooser:
         `urgent` says which of the known items to show whether or not they have changed.
         """
         novelty, seconds = self._novelty, now - self._looked if self._looked > -math.inf else READING.period
-        change = novelty.update(pyramid, self._effort * seconds)
+        change = novelty.update(pyramid * seconds)
         self._looked, self._unprimed, self._unviewed = now, self._unprimed + change, self._unviewed + change
         self._prime(frame, now)
         scale = np.tile(np.divide(novelty.size, novelty.grid), 2)
@@ -65,7 +65,7 @@ class Chooser:
             thickness = READING.thickness * max(max(frame.size) / READING.fine_side, 1) ** 2
             zooms[: len(likely)] = np.max([each.zooms(boxes, thickness) for each in self._priors], 0)
         regions = cells * scale - READING.margin / np.sqrt(zooms)[:, None] * INWARD
-        wait = READING.overview_share * self._sweep / self._effort
+        wait = READING.overview_share * self._sweep
         if self._unviewed > 0 and now - self._viewed >= wait - SLACK:
             self._viewed, self._unviewed = now, 0.0
             regions = np.vstack([regions, [0, 0, *frame.size]])
@@ -73,11 +73,8 @@ class Chooser:
         return np.asarray(regions.round().clip(0, frame.size * 2), int), zooms
 
     def _prime(self, frame: Frame, now: float) -> None:
-        old = self._unprimed > 0 and now - self._primed >= READING.prior_period / self._effort
-        stale = (
-            self._unprimed >= READING.prior_change
-            and now - self._primed >= READING.period / self._effort - SLACK
-        )
+        old = self._unprimed > 0 and now - self._primed >= READING.prior_period
+        stale = self._unprimed >= READING.prior_change and now - self._primed >= READING.period - SLACK
         if not self._primer or not (old or stale):
             return
         self._priors = priors = list(self._primer.prime_all(frame).values())

@@ -41,8 +41,8 @@ class Sighting:
 
 
 class Scout:
-    def __init__(self, looker: Looker, primer: Primer | None, min_score: float, effort: float) -> None:
-        self._looker, self._primer, self._min_score, self._effort = looker, primer, min_score, effort
+    def __init__(self, looker: Looker, primer: Primer | None, min_score: float) -> None:
+        self._looker, self._primer, self._min_score = looker, primer, min_score
         self.clock, self._ids = Clock(), itertools.count(1)
         self.lens: Lens | None = None
         self.chooser: Chooser | None = None
@@ -79,7 +79,7 @@ class Scout:
         `items` are the tracks that are no false alarms, each with whether it needs a look at once.
         """
         now, stamp = self.clock.now, self.clock.stamp or 0.0
-        pause = min(READING.step / (1 + self._fast), READING.period / self._effort)
+        pause = READING.step / (1 + self._fast)
         if follows and not self._cut and now - self._tracks.time < pause - SLACK:
             return []
         pyramid, chooser = self._follow(frame, follows, pose)
@@ -135,7 +135,7 @@ class Scout:
                 self.chooser.move(motion.homography)
                 return after, self.chooser
         # The first frame is looked at whole, as is each of a row of unrelated photos.
-        self.chooser = Chooser(after, self._primer, self._effort, whole=self._cut)
+        self.chooser = Chooser(after, self._primer, whole=self._cut)
         self._tracks, self._cut, self._fast = Tracks.none(now, frame.size), True, False
         return after, self.chooser
 

@@ -11,6 +11,7 @@ SURE = 0.95  # the score from which a reading is taken at its word
 GOOD = 0.8  # the score from which most of its letters are right
 SAME, SAME_IF_UNSURE = 0.8, 0.7  # of the letters of two readings of one sign
 RESEMBLING, WORSE = 0.6, 0.6  # the share of its letters, and of its weight, that a misreading may have
+SHORT = 5  # letters, up to which a fragment must match exactly: most long texts hold nearly as many by chance
 LEAST_FRAGMENT = 4  # letters, for a fragment to be known by its text alone
 
 
@@ -69,7 +70,7 @@ def is_fragment(first: Reading, second: Reading) -> bool:
     """Whether either is a part of the other, and not the other with a word changed."""
     fewer, more = sorted((len(first.letters), len(second.letters)))
     sure = min(first.score, second.score) >= SURE and first.whole and second.whole
-    least = 1 if sure and fewer > SAME * more else SAME
+    least = 1 if fewer <= SHORT or (sure and fewer > SAME * more) else SAME
     return fewer >= LEAST_FRAGMENT and overlap(first, second) >= least and not _numbered_apart(first, second)
 
 
