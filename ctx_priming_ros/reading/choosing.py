@@ -51,7 +51,7 @@ class Chooser:
         `urgent` says which of the known items to show whether or not they have changed.
         """
         novelty, seconds = self._novelty, now - self._looked if self._looked > -math.inf else READING.period
-        change = novelty.update(pyramid * seconds)
+        change = novelty.update(pyramid, seconds)
         self._looked, self._unprimed, self._unviewed = now, self._unprimed + change, self._unviewed + change
         self._prime(frame, now)
         scale = np.tile(np.divide(novelty.size, novelty.grid), 2)
