@@ -82,9 +82,8 @@ def cars(arguments: argparse.Namespace) -> None:
     }
     for name, pairs in halves.items():
         gaps = np.array([np.linalg.norm(place(first) - place(second)) for first, second in pairs])
-        print(
-            f"{name}: both placed in {np.isfinite(gaps).sum()}, metres apart: {np.sort(gaps[np.isfinite(gaps)]).round(1)}"
-        )
+        gaps = np.sort(gaps[np.isfinite(gaps)])
+        print(f"{name}: both placed in {len(gaps)}, metres apart: {gaps.round(1)}")
 
 
 def main() -> None:
