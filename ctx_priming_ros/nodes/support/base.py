@@ -127,6 +127,7 @@ class PrimingNode(LazyClockNode, Generic[Options]):
                 with hang_guard.paused():
                     self.configure(options, set(values))
                 self.options = options
+                self._caps.clear()  # a turn that the old rate set must not hold up the new one
                 self._rewire()
         except PrimingError as error:
             self.get_logger().warning(f"refused, and nothing changed: {error}")
