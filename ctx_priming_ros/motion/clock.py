@@ -17,7 +17,8 @@ class Clock:
     def __init__(self) -> None:
         self.now = 0.0
         self.stamp: float | None = None
-        self._period, self._offset, self._long_steps = USUAL_PERIOD, 0.0, 0
+        self._period, self._long_steps = USUAL_PERIOD, 0
+        self._origin = self._origin_stamp = 0.0
 
     def tick(self, stamp: float) -> bool:
         """Whether this frame follows the last one. It does not where a bag loops."""
@@ -25,10 +26,10 @@ class Clock:
         last, self.stamp = self.stamp, float(stamp)
         follows = last is not None and self.stamp > last - JITTER
         if last is None or not follows or self.stamp == last:
-            self._offset = self.now + self._period - self.stamp
+            self._origin, self._origin_stamp = self.now + self._period, self.stamp
         elif self.stamp > last:
             self._period = min(self.stamp - last, USUAL_PERIOD)
-        self.now = max(self.stamp + self._offset, self.now + 1e-4)
+        self.now = max(self._origin + (self.stamp - self._origin_stamp), self.now + 1e-4)
         return follows
 
     def _check(self, stamp: float) -> None:
