@@ -50,6 +50,17 @@ class World:
         return frame, np.reshape(boxes, (-1, 4)).astype(float), np.array(names, str)
 
 
+class Lit(World):
+    @staticmethod
+    def light(time, rows):
+        """A rolling flicker."""
+        return np.float32(1 + 0.25 * np.sin(rows / 40 + 23 * time))
+
+    def film(self, time):
+        frame, *truth = super().film(time)
+        return np.uint8(np.minimum(frame * self.light(time, np.arange(540)[:, None, None]), 255)), *truth
+
+
 @dataclass
 class Blobs:
     least: int = 12  # pixels of the shortest side

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ctx_priming_ros.core.grid import Size, size_of
+from ctx_priming_ros.core.grid import Size, shrink, size_of
 from ctx_priming_ros.geometry.lens import Lens
 from ctx_priming_ros.motion.parameters import MOTION
-from ctx_priming_ros.motion.pyramid import Pyramid
+from ctx_priming_ros.motion.pyramid import MID_GREY, Pyramid
 
 LATTICE = np.dstack(np.meshgrid(np.linspace(0.08, 0.92, 8), np.linspace(0.1, 0.9, 5))).reshape(-1, 2)
 
@@ -31,16 +31,20 @@ class CameraMotion:
         old, new = before.thumbnail, after.thumbnail
         shrinking = scaling(after.size, size_of(new))
         enlarging = scaling(size_of(new), after.size)
-        first, second = before.texture, after.texture
-        guess = _shift(first, second) if turn is None else shrinking @ turn @ enlarging
-        for homography in (_refined(first, second, guess), np.eye(3) if turn is None else guess):
-            if homography is not None:
-                gain, followed, change = _compared(old, new, homography)
-                if followed:
-                    break
-        comparable = turn is None or (followed and 1 / 3 < gain < 3)
+        guess = None if turn is None else shrinking @ turn @ enlarging
+        homography, inliers = _estimated(before.texture, after.texture, guess)
+        gain, alike, change = _compared(old, new, homography)
+        followed = alike or inliers >= 1.5 * MOTION.least_inliers
+        if not followed and guess is not None:
+            homography = guess
+        lit = 1 / MOTION.most_gain < gain < MOTION.most_gain
+        comparable = lit and (followed or turn is None)
         return CameraMotion(
-            enlarging @ homography @ shrinking, gain, followed or turn is not None, comparable, change
+            enlarging @ homography @ shrinking,
+            gain,
+            (followed and lit) or turn is not None,
+            comparable,
+            change,
         )
 
     def after(self, earlier: "CameraMotion") -> "CameraMotion":
@@ -81,13 +85,33 @@ def moved_boxes(homography: np.ndarray, boxes_xyxy: np.ndarray) -> np.ndarray:
     return np.array([x - across, y - down, x + across, y + down]).T
 
 
+def _estimated(first: np.ndarray, second: np.ndarray, turn: np.ndarray | None) -> tuple[np.ndarray, int]:
+    """The homography between two textures, and how many points agree with it."""
+    if turn is None and _is_still(first, second):
+        return np.eye(3), len(LATTICE)
+    homography, inliers = _refined(first, second, _shift(first, second) if turn is None else turn)
+    if inliers >= MOTION.least_inliers:
+        return homography, inliers
+    return np.eye(3) if turn is None else turn, 0
+
+
+def _is_still(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether most edges have stayed where they were, which spares a fixed camera the search."""
+    edges = cv2.compare(cv2.absdiff(first, np.roll(first, (1, 1), (0, 1))), 4 * MOTION.noise, cv2.CMP_GT)
+    moved = cv2.compare(cv2.absdiff(first, second), MOTION.noise, cv2.CMP_GT)
+    return 3 * cv2.countNonZero(cv2.bitwise_and(edges, moved)) < cv2.countNonZero(edges)
+
+
 def _shift(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    size = max(first.shape[1] // 2, 2), max(first.shape[0] // 2, 2)
-    (x, y), _ = cv2.phaseCorrelate(*(cv2.resize(image, size).astype(np.float32) for image in (first, second)))
-    return np.nan_to_num([[1, 0, 2 * x], [0, 1, 2 * y], [0, 0, 1]])
+    """By phase correlation, at a size where a little roll does not spoil it."""
+    size = max(first.shape[1] // 4, 2), max(first.shape[0] // 4, 2)
+    old, new = (shrink(image, size).astype(np.float32) - MID_GREY for image in (first, second))
+    (x, y), _ = cv2.phaseCorrelate(old, new, cv2.createHanningWindow(size, cv2.CV_32F))
+    return np.nan_to_num([[1, 0, 4 * x], [0, 1, 4 * y], [0, 0, 1]])
 
 
-def _refined(first: np.ndarray, second: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
+def _refined(first: np.ndarray, second: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, int]:
+    """The homography that the lattice's flow gives, and how many of its points agree."""
     start = (LATTICE * size_of(first)).astype(np.float32)[:, None]
     end, status, _ = cv2.calcOpticalFlowPyrLK(
         first,
@@ -101,13 +125,11 @@ def _refined(first: np.ndarray, second: np.ndarray, guess: np.ndarray) -> np.nda
     )
     found = status[:, 0] == 1
     if found.sum() < MOTION.least_inliers:
-        return None
+        return guess, 0
     homography, inliers = cv2.findHomography(
         start[found], end[found], cv2.USAC_FAST, MOTION.inlier, maxIters=50
     )
-    if homography is None or inliers.sum() < MOTION.least_inliers:
-        return None
-    return np.asarray(homography / homography[2, 2])
+    return (guess, 0) if homography is None else (homography / homography[2, 2], int(inliers.sum()))
 
 
 def _compared(old: np.ndarray, new: np.ndarray, homography: np.ndarray) -> tuple[float, bool, np.ndarray]:

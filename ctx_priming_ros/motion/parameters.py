@@ -11,6 +11,7 @@ class MotionParameters:
     least_inliers: int = 10
     noise: float = 4.0  # grey levels by which two pictures of one still view differ
     least_correlation: float = 0.5  # of two frames that show the same view
+    most_gain: float = 3.0  # in one step. More is a covered lens, or the light going out
     most_growth: float = 0.2  # of a box in one step, as a share of its size
 
 

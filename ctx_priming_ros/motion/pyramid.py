@@ -1,4 +1,4 @@
-"""What is kept of a frame in order to follow things from it: copies at half its size, a quarter, and so on."""
+"""What is kept of a frame to follow things from it: copies at half its size, a quarter, and so on."""
 
 import math
 from dataclasses import dataclass
@@ -36,8 +36,8 @@ class Pyramid:
 
     @cached_property
     def texture(self) -> np.ndarray:
-        """The thumbnail over its local mean, which neither exposure nor flicker changes."""
-        return cv2.divide(self.thumbnail, cv2.blur(self.thumbnail, (15, 15)), scale=MID_GREY)
+        """The thumbnail over its local mean, which neither exposure nor the bands of a flicker change."""
+        return cv2.divide(self.thumbnail, cv2.blur(self.thumbnail, (15, 5)), scale=MID_GREY)
 
     def patches(self, boxes_xyxy: np.ndarray, side: int) -> np.ndarray:
         """(N, side, side, 3): each box stretched to a square, from the level that suits its size."""
