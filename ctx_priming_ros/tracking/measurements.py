@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ctx_priming_ros.core.boxes import areas
+from ctx_priming_ros.core.boxes import areas, centres
 from ctx_priming_ros.core.matching import touching
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.tracking.parameters import TRACKING
@@ -34,6 +34,7 @@ class Measurements:
         overlap = shared / np.where(whole[worse], own + other - shared, own)
         same = same_classes(self.found.classes[worse], self.found.classes[better])
         twice = overlap >= np.where(same, TRACKING.same_object_iou, TRACKING.other_class_iou)
+        twice |= same & concentric(self.found, worse, self.found, better)
         twice &= (self.tiles[worse] != self.tiles[better]) & (rank[worse] < rank[better])
         kept = np.ones(len(whole), bool)
         kept[worse[twice]] = False
@@ -43,6 +44,13 @@ class Measurements:
 def same_classes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Which of one detector's classes are equal, pair by pair."""
     return np.array([a == b for a, b in zip(first.tolist(), second.tolist(), strict=True)], bool)
+
+
+def concentric(first: Detections, rows: np.ndarray, second: Detections, columns: np.ndarray) -> np.ndarray:
+    """Which pairs of upright boxes share a centre, as a tight and a loose box round one object do."""
+    a, b = first.boxes_xyxy[rows], second.boxes_xyxy[columns]
+    near = np.abs(centres(a) - centres(b)) < np.minimum(a[:, 2:] - a[:, :2], b[:, 2:] - b[:, :2]) / 5
+    return np.asarray(near.all(1) & (first.corners is None))
 
 
 def shared_areas(first: Detections, second: Detections) -> tuple[np.ndarray, ...]:
