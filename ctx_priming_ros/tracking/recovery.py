@@ -22,7 +22,7 @@ FAR = 1e4  # metres: where an object of unknown range is kept
 
 def recovered(tracks: Tracks, new_ids: np.ndarray, lost: Tracks) -> Tracks:
     """With the id of a lost track on each of the new ones that is like it in place, size and colour."""
-    heirs = np.flatnonzero(np.isin(tracks.state["id"], new_ids))
+    heirs = np.flatnonzero(tracks.has_id(new_ids))
     if not len(heirs) or not len(lost):
         return tracks
     rows, columns = np.indices((len(heirs), len(lost))).reshape(2, -1)
@@ -37,7 +37,7 @@ def recovered(tracks: Tracks, new_ids: np.ndarray, lost: Tracks) -> Tracks:
     allowed[allowed] = same_classes(tracks.found.classes[rows[allowed]], lost.found.classes[columns[allowed]])
     partners = best_pairs(rows[allowed], columns[allowed], -cost[allowed], len(tracks))
     state, ids = tracks.state.copy(), lost.state["id"][partners[partners >= 0]]
-    kept = ~np.isin(state["id"], ids)
+    kept = ~tracks.has_id(ids)
     state["id"][partners >= 0] = ids
     return Tracks(tracks.time, tracks.size, tracks.found, state).where(kept)
 
@@ -79,7 +79,7 @@ class PlaceMemory:
             self._places.popitem(last=False)
 
     def expected(self, tracks: Tracks, pose: np.ndarray) -> Tracks:
-        """The remembered objects that no live track follows, as lost tracks where this pose would see them."""
+        """The remembered objects that no live track follows, as lost tracks where this pose sees them."""
         live, origin = set(tracks.state["id"][~tracks.lost].tolist()), pose[:3, 3]
         places = {
             id_: place

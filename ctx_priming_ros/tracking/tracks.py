@@ -55,14 +55,25 @@ class Tracks:
         """The chance that each box is on an object."""
         return np.asarray(self.state["presence"] * np.exp(-self.state["drift"]))
 
+    @property
+    def missing(self) -> np.ndarray:
+        """The confirmed tracks that were missed or have drifted off: a new one may continue them."""
+        state = self.state
+        return np.asarray(
+            state["confirmed"] & ((state["presence"] < TRACKING.most_presence) | (self.reliability < 0.5))
+        )
+
+    def has_id(self, ids: np.ndarray) -> np.ndarray:
+        return np.asarray((self.state["id"][:, None] == ids).any(1))
+
     def scores(self, min_score: float) -> np.ndarray:
-        """The detector's scores, less the doubt. One stays above `min_score` while it is more likely right."""
+        """The detector's scores, less the doubt. A box stays above `min_score` while it is likely right."""
         score, doubt = self.state["score"], 2 * (1 - self.reliability)
         level = np.minimum(score, min_score)
         return np.asarray(score - (score - level) * np.minimum(doubt, 1) - level * np.maximum(doubt - 1, 0))
 
     def visible(self, oldest: float) -> np.ndarray:
-        """Which are put out: those that were seen whole, are not lost, and are at most `oldest` seconds old."""
+        """Which are put out: those seen whole, not lost, and at most `oldest` seconds old."""
         state = self.state
         return np.asarray((state["hits"] > 0) & ~self.lost & (self.time - state["seen"] <= oldest + 1e-6))
 

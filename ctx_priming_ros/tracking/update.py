@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ctx_priming_ros.core.boxes import INWARD, between, box_sizes
+from ctx_priming_ros.core.boxes import INWARD, between, box_sizes, centres
 from ctx_priming_ros.detections import Detections
 from ctx_priming_ros.tracking.association import Association
 from ctx_priming_ros.tracking.measurements import Measurements, same_classes, shared_areas
@@ -35,16 +35,17 @@ def updated(
     count, new = len(tracks), pairs.partners < 0
     state = np.concatenate([tracks.state, np.zeros(np.count_nonzero(new), STATE)], dtype=STATE)
     state["id"][count:] = [next(ids) for _ in range(count, len(state))]
-    state["born"][count:], state["mismatch"][count:] = tracks.time, TRACKING.vanished
-    state["untested"][:count] *= 1 - chances.strong_box
+    state["born"][count:], state["mismatch"][count:] = tracks.time, TRACKING.vanished / 2
+    state["untested"][:count] *= 1 - np.where(tracks.lost, chances.any_box, chances.strong_box)
     state["untested"][count:] = 1
-    state["presence"][:count] = _after_a_miss(tracks, chances.any_box)
 
     rows = pairs.partners.copy()
     rows[new] = np.arange(count, len(state))
     boxes = np.concatenate([tracks.found.boxes_xyxy, seen.found.boxes_xyxy[new]])
     whole = ~pairs.cut.any(1)
     boxes[rows], state[rows] = _corrected(boxes[rows], state[rows], seen, pairs, tracks)
+    state["presence"][:count] = _after_a_miss(tracks, chances.any_box)
+    state["presence"][rows] = 1
     state["seen"][rows[whole | new]] = tracks.time
     sure = min_score + TRACKING.sure * (1 - min_score)
     needed = np.where(state["hits"] > 1, min_score, sure)
@@ -70,31 +71,32 @@ def _corrected(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The boxes and states of the tracks that were detected, in the order of the detections."""
     fresh, scores, whole = seen.found.boxes_xyxy, seen.found.scores, ~pairs.cut.any(1)
-    followed = (state["hits"] > 0) & (state["presence"] >= TRACKING.least_presence / 10)
+    followed = (state["hits"] > 0) & (state["presence"] >= TRACKING.least_presence)
 
-    # As in a Kalman filter. A detection is unsure where it was shown small and scores less than its track.
-    weaker = between(1 - scores / np.maximum(state["score"], 1e-6), 0, 1)
-    noise = weaker * TRACKING.box_noise / (seen.zooms * box_sizes(fresh))
-    gain = np.where(followed, (state["drift"] + 1e-3) / (state["drift"] + 1e-3 + noise), 1)
+    # As in a Kalman filter. A detection is less exact if it is weaker or coarser than its track.
+    weaker = between(state["score"] / np.maximum(scores, 1e-3), 0.5, 3)
+    coarser = state["zoom"] / seen.zooms
+    noise = TRACKING.box_noise**2 * weaker**4 * coarser
+    gain = np.where(followed, state["drift"] ** 2 / (state["drift"] ** 2 + noise + 1e-12), 1)
     target = np.where(pairs.cut, np.minimum(boxes * INWARD, fresh * INWARD) * INWARD, fresh)
+    # One that is both, and at odds with a box that is followed well, tells only where the object is.
+    vague = followed & whole & (weaker > 1) & (coarser > 1) & (pairs.overlaps < TRACKING.same_object_iou)
+    vague &= state["drift"] < TRACKING.drift_per_second
+    target[vague] = (boxes + (centres(fresh) - centres(boxes))[:, (0, 1, 0, 1)])[vague]
     boxes = boxes + gain[:, None] * (target - boxes)
     guessed = (pairs.cut & (pairs.partners < 0)[:, None]) * INWARD * box_sizes(fresh)[:, None] / 2
     boxes = between(boxes - guessed, 0, np.array(tracks.size * 2))
 
     # A coarser look than the one that gave the score says little against it.
     better = (scores >= state["score"]) | (state["hits"] == 0)
-    fall = (
-        TRACKING.score_fall
-        * np.minimum(seen.zooms / np.maximum(state["zoom"], 1e-6), 1) ** TRACKING.fall_power
-    )
+    fall = TRACKING.score_fall * np.minimum(seen.zooms / np.maximum(state["zoom"], 1e-6), 1) ** 4
     counts = whole | (state["hits"] == 0)
     state["score"] += counts * np.where(better, 1, fall) * (scores - state["score"])
     state["zoom"] = np.where(counts & better, seen.zooms, state["zoom"])
     learning = np.where(state["hits"] > 0, TRACKING.score_fall * whole, 1)
     state["colours"] += learning[:, None] * (pairs.colours - state["colours"])
-    state["drift"] *= np.where(whole, (1 - gain) / 2, 0.5)
+    state["drift"] *= np.where(whole, 1 - gain, 1 - gain / 2)
     state["hits"] += whole
-    state["presence"] = 1
     return boxes, state
 
 
