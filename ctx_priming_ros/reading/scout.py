@@ -131,7 +131,7 @@ class Scout:
                     False,
                     shift / max(frame.size) > READING.fast * (now - self._tracks.time),
                 )
-                self._tracks = predicted(self._tracks, before, after, motion, now)
+                self._tracks = predicted(self._tracks, before, after, motion, now, self._min_score)
                 self.chooser.move(motion.homography)
                 return after, self.chooser
         # The first frame is looked at whole, as is each of a row of unrelated photos.

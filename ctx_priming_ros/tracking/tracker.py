@@ -48,20 +48,22 @@ class Tracker:
             total = later.motion.after(total) if total else later.motion
         return total
 
-    def predict(self, pyramid: Pyramid, motion: CameraMotion, time: float) -> None:
+    def predict(self, pyramid: Pyramid, motion: CameraMotion, time: float, min_score: float) -> None:
         """Move on to a new frame."""
         last = self.newest
-        self._steps.append(Step(pyramid, motion, predicted(last.tracks, last.pyramid, pyramid, motion, time)))
+        self._steps.append(
+            Step(pyramid, motion, predicted(last.tracks, last.pyramid, pyramid, motion, time, min_score))
+        )
         self._thin()
 
-    def correct(self, step: Step, tracks: Tracks) -> None:
+    def correct(self, step: Step, tracks: Tracks, min_score: float) -> None:
         """Take the tracks that an answer gave, and bring them up to the newest frame."""
         step.tracks, step.awaited = tracks, False
         self._steps = self._steps[self._steps.index(step) :]
         for last, later in zip(self._steps, self._steps[1:], strict=False):
             assert later.motion
             later.tracks = predicted(
-                last.tracks, last.pyramid, later.pyramid, later.motion, later.tracks.time
+                last.tracks, last.pyramid, later.pyramid, later.motion, later.tracks.time, min_score
             )
 
     def _thin(self) -> None:
