@@ -1,4 +1,6 @@
-"""Finds the part of a frame, and the zoom, at which a tile of each shape would show the most that is wanted."""
+"""Finds the place and zoom at which a tile of each shape would show the most that is wanted."""
+
+import math
 
 import numpy as np
 
@@ -8,8 +10,7 @@ from ctx_priming_ros.search.look import FAR, fit, fits, reach_of
 from ctx_priming_ros.search.parameters import SEARCH
 from ctx_priming_ros.search.request import Targets
 from ctx_priming_ros.tiling.parameters import TILING
-
-Box = tuple[int, int, int, int]
+from ctx_priming_ros.tiling.slots import Box
 
 
 class Windows:
@@ -26,9 +27,12 @@ class Windows:
         self._size, self._sides, self._boxes = size, sides, targets.boxes_xyxy
         self._targets, self._detection = targets, detection
         whole = min(sides[0][-1] / size[0], sides[1][-1] / size[1])
-        octaves = np.arange(-1.5, np.log2(max(TILING.most_zoom / whole, 1)) + 0.01, 0.5)
-        self._zooms = (whole * 2**octaves).astype(np.float32)
-        self._chances = detection.relative(detail(self._zooms)[:, None] * targets.sizes).astype(np.float32)
+        # About half an octave apart: from the whole frame on a small tile up to the camera's resolution.
+        closer = np.linspace(0, max(-math.log2(whole), 0), max(round(-2 * math.log2(whole)), 0) + 1)
+        smallest = min(sides[0][0] / size[0], sides[1][0] / size[1]) * math.sqrt(2)
+        coarser = -np.arange(1, max(round(2 * math.log2(whole / smallest)), 0) + 1) / 2
+        self._zooms = (whole * 2 ** np.concatenate([coarser, closer])).astype(np.float32)
+        self._chances = detection.certain(detail(self._zooms)[:, None] * targets.sizes).astype(np.float32)
         self._best = self._chances.max(0)
         self._worth = targets.worth.astype(np.float32)
         self._axes = [self._axis(axis) for axis in (0, 1)]
@@ -64,34 +68,25 @@ class Windows:
         self._all = gains.reshape(rows, columns, -1)
         self.gains = self._all.max(2)  # (heights, widths): the worth that the best window of each shape meets
 
-    def best(self, row: int, column: int) -> tuple[Box, float]:
-        """The region and zoom of the best window for a tile of this shape."""
+    def best(self, row: int, column: int) -> tuple[float, tuple[float, float]]:
+        """The zoom and centre of the best window for a tile of this shape."""
         shape = len(self._zooms), TILING.places, TILING.places
         step, y, x = np.unravel_index(self._all[row, column].argmax(), shape)
         (xs, across), (ys, down) = self._axes
-        served = across[step, column * TILING.places + x] * down[step, row * TILING.places + y] > 0
+        met = across[step, column * TILING.places + x] * down[step, row * TILING.places + y]
+        met *= self._chances[step] * self._worth
+        served = met > met.max() / 8
         centre = xs[step, column, x], ys[step, row, y]
         if served.any():  # leave the most room round what the window was chosen for
             centre = (self._boxes[served, :2].min(0) + self._boxes[served, 2:].max(0)) / 2
-        return self.window(row, column, float(self._zooms[step]), centre)
-
-    def window(
-        self, row: int, column: int, zoom: float = 0, centre: tuple[float, float] = (0, 0)
-    ) -> tuple[Box, float]:
-        """What a tile of this shape shows at this zoom, or at the least that shows the whole frame."""
-        tile, (width, height) = (self._sides[0][column], self._sides[1][row]), self._size
-        zoom = max(zoom, min(tile[0] / width, tile[1] / height))
-        across, down = (
-            max(min(int(n / zoom + 0.01), extent), 1) for n, extent in zip(tile, self._size, strict=True)
-        )
-        x = int(min(max(centre[0] - across / 2, 0), width - across))
-        y = int(min(max(centre[1] - down / 2, 0), height - down))
-        return (x, y, x + across, y + down), zoom
+        return float(self._zooms[step]), centre
 
     def serve(self, region: Box, zoom: float) -> None:
         """A tile shows this, so what it meets is wanted no longer."""
         zooms = np.array([zoom])
-        chances = self._detection.relative(detail(zooms) * self._targets.sizes)
-        chances *= fits(reach_of(np.array([region]), self._size), zooms, self._boxes)[0]
+        chances = self._detection.certain(detail(zooms) * self._targets.sizes)
+        chances *= (
+            fits(reach_of(np.array([region]), self._size), zooms, self._boxes)[0] > 0.5
+        )  # a second tile would show the same
         self._worth *= np.maximum(1 - chances / self._best, 0)
         self._score()
