@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -33,7 +34,7 @@ from ctx_priming_ros.settings import Settings
 from ctx_priming_ros.tiling import mosaic
 from ctx_priming_ros.tiling.budget import PixelBudget
 from ctx_priming_ros.tiling.packing import Layout
-from ctx_priming_ros.tracking.association import associate
+from ctx_priming_ros.tracking.association import Association, associate
 from ctx_priming_ros.tracking.measurements import Measurements
 from ctx_priming_ros.tracking.recovery import PlaceMemory, recovered
 from ctx_priming_ros.tracking.tracker import Tracker
@@ -78,6 +79,7 @@ class Camera:
         self._pose: np.ndarray | None = None
         self._unplanned: np.ndarray | Frame | None = None  # the newest frame, until it has had a plan
         self._answered: float | None = None  # the time of the last frame that was answered
+        self._interval = 0.0  # seconds between its answered frames
 
     @property
     def weight(self) -> float:
@@ -105,7 +107,7 @@ class Camera:
     @property
     def confirmed(self) -> Detections | None:
         """The objects to steer by. It is None unless the whole view was seen and the detector keeps up."""
-        if not self._tracker or not self._is_answered() or not self._search.coverage.has_seen_all:
+        if not self._tracker or not self._is_answered() or not self._search.sweep.has_seen_all:
             return None
         tracks, level = self._in_output(), self._shared.settings.min_score
         return self._output(
@@ -129,7 +131,7 @@ class Camera:
         if not self._tracker:
             return None
         rates = (self._search.rates() * self._live.odds).sum(0)
-        return np.asarray(1 - np.exp(-rates * (rates.size / 10)), np.float32)
+        return np.asarray(1 - np.exp((rates.min() - rates) * (rates.size / 10)), np.float32)
 
     def advance(self, image: np.ndarray | Frame, stamp: float, pose: Any, to_plan: bool) -> None:
         """Move the tracks and maps on to this frame, unless it is the one that was just tracked."""
@@ -161,8 +163,8 @@ class Camera:
         last = self._tracker.newest
         motion = CameraMotion.between(last.pyramid, pyramid, turn)
         if not follows:
-            motion = replace(motion, followed=False)
-        self._tracker.predict(pyramid, motion, now)
+            motion = replace(motion, followed=False, comparable=False)
+        self._tracker.predict(pyramid, motion, now, self._shared.settings.min_score)
         self._search.advance(motion, self._tracker.newest.tracks, now - last.tracks.time)
         if not motion.followed:
             self._guide = Guide()
@@ -176,14 +178,18 @@ class Camera:
         if given or (given is not None and search.priors.given):
             search.priors.take(given)
         self._live.update(frame, tracks, search.bands, settings.min_score)
-        search.give_up(tracks.time - pace.patience)
+        search.give_up(tracks.time - self._patience)
         rates = search.rates() * self._live.odds
         targets = search.targets(
             tracks, rates, shared.detector, pace, settings.min_score, settings.carry, self._rng
         )
         overdue = search.overdue(tracks.time, pace, settings.full_frame_interval)
         return Request(
-            frame.size, targets, overdue, self._weight, search.priors.rules_out_everything and not len(tracks)
+            frame.size,
+            targets,
+            overdue,
+            self._weight,
+            search.expects_nothing(settings.full_frame_interval) and not len(tracks),
         )
 
     def show(self, canvas: np.ndarray, layout: Layout, frame: Frame, request: Request) -> Question:
@@ -211,55 +217,67 @@ class Camera:
 
     def resolve(self, question: Question, seen: Measurements) -> Detections:
         """The objects in the question's frame. An answer that is not awaited teaches nothing."""
-        shared, look, level = self._shared, question.look, self._shared.settings.min_score
-        carry, step = (
-            shared.settings.carry,
-            question.tracker.at(look.time) if self.is_awaited(question) else None,
-        )
+        shared, settings, look = self._shared, self._shared.settings, question.look
+        step = question.tracker.at(look.time) if self.is_awaited(question) else None
         before = step.tracks if step else question.tracks
-        pairs = associate(before, seen, step.pyramid if step else None, level)
+        pairs = associate(before, seen, step.pyramid if step else None, settings.min_score)
         chances = shared.detector.chances(before, look)
-        tracks, new_ids = updated(before, seen, pairs, chances, level, shared.ids)
-        new_boxes = (
-            tracks.found.boxes_xyxy[np.isin(tracks.state["id"], new_ids)]
-            if len(new_ids)
-            else np.zeros((0, 4))
-        )
-        tracks = pruned(tracks, carry)
-        if len(new_ids):
-            tracks = recovered(
-                tracks, new_ids, tracks.where(tracks.state["confirmed"] & (tracks.reliability < 0.5))
-            )
-            if question.pose is not None:
-                tracks = recovered(tracks, new_ids, self._places.expected(tracks, question.pose))
-        visible = tracks.where(tracks.visible(carry))
+        tracks, new_ids = updated(before, seen, pairs, chances, settings.min_score, shared.ids)
+        tracks = self._recovered(pruned(tracks, settings.carry), new_ids, question.pose)
+        visible = tracks.where(tracks.visible(settings.carry))
         if not step:
             return self._output(visible, question.pose)
 
-        search, pace, late = self._search, shared.pace, self._clock.now - look.time
-        seconds = pace.step if self._answered is None else min(look.time - self._answered, pace.patience)
-        waited = search.coverage.waited[search.bands.places(seen.found.boxes_xyxy)] - late
-        counted = before.visible(carry) & (before.scores(level) >= level)
-        misses = late_finds(before, counted, seen, pairs, waited, seconds, level)
-        self.estimator.record(seconds, visible, misses, shared.settings.recall, level)
-        shared.detector.learn(before, look, seen, pairs, level)
-        if "position" in shared.settings.learn_from:
-            search.births.learn(visible.found.boxes_xyxy, visible.weights(level), new_boxes, seconds)
-        search.priors.learn(new_boxes)
-        self._live.observe(search, look, new_boxes)
-        search.answered(look, question.tracker.motion_since(step), late)
-        question.tracker.correct(step, tracks)
-        self._answered = look.time
-
+        late = self._clock.now - look.time
+        self._learn(look, before, seen, pairs, visible, new_ids)
+        self._search.answered(look, question.tracker.motion_since(step), late)
+        question.tracker.correct(step, tracks, settings.min_score)
         found = self._output(visible, question.pose, observe=True)
         if question.pose is not None and found.positions is not None:
             self._places.remember(visible, found.positions, question.pose)
         if question.picture is not None:
-            shared.album.add(question.picture, self, look.time, found, search, level)
+            shared.album.add(question.picture, self, look.time, found, self._search, settings.min_score)
         return found
 
+    def _recovered(self, tracks: Tracks, new_ids: np.ndarray, pose: np.ndarray | None) -> Tracks:
+        if len(new_ids):
+            tracks = recovered(tracks, new_ids, tracks.where(tracks.missing))
+        if len(new_ids) and pose is not None:
+            tracks = recovered(tracks, new_ids, self._places.expected(tracks, pose))
+        return tracks
+
+    def _learn(
+        self,
+        look: Look,
+        before: Tracks,
+        seen: Measurements,
+        pairs: Association,
+        after: Tracks,
+        new_ids: np.ndarray,
+    ) -> None:
+        """What an answer tells of the misses, of the detector, and of where objects turn up."""
+        shared, settings, search = self._shared, self._shared.settings, self._search
+        level, seconds = settings.min_score, shared.pace.step
+        if self._answered is not None:
+            seconds = min(look.time - self._answered, 2 * self._patience)
+        self._answered, self._interval = look.time, max(seconds, (self._interval + seconds) / 2)
+
+        unseen_for = partial(search.unseen_for, step=seconds + self._clock.now - look.time)
+        misses = late_finds(before, seen, pairs, unseen_for, seconds, level, settings.carry)
+        self.estimator.record(seconds, after, misses, settings.recall, level)
+        shared.detector.learn(before, look, seen, pairs, level)
+        new_xyxy = after.found.boxes_xyxy[after.has_id(new_ids)]  # but for those that were recovered
+        search.learn(look, after, new_xyxy, seconds, level, "position" in settings.learn_from)
+        self._live.observe(search, look, new_xyxy)
+
+    @property
+    def _patience(self) -> float:
+        """A camera that is slower than the others waits longer for its turn."""
+        pace = self._shared.pace
+        return pace.patience + 2 * max(self._interval - pace.step, 0)
+
     def _is_answered(self) -> bool:
-        return self._answered is not None and self._clock.now - self._answered <= self._shared.pace.patience
+        return self._answered is not None and self._clock.now - self._answered <= self._patience
 
     def _in_output(self) -> Tracks:
         """While answers come, no track expires between two of them."""

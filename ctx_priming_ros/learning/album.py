@@ -70,7 +70,7 @@ class Album:
         self._last[camera] = now
         self.pages = [
             *self.pages,
-            Page(picture, boxes, search.bands.sizes, search.coverage.exposure > LATELY),
+            Page(picture, boxes, search.bands.sizes, search.coverage.unseen > LATELY),
         ]
         if len(self.pages) > self.capacity:
             # Every other round of the cameras, so that none loses all of its pages.

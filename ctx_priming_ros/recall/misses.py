@@ -1,5 +1,6 @@
 """What an answer shows to have been missed before it, and for how long."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,24 +15,27 @@ Misses = list[tuple[Any, float]]  # a class, and seconds
 
 def late_finds(
     tracks: Tracks,
-    put_out: np.ndarray,
     seen: Measurements,
     pairs: Association,
-    waited: np.ndarray,
+    unseen_for: Callable[[np.ndarray], np.ndarray],
     step: float,
     min_score: float,
+    carry: float,
 ) -> Misses:
-    """`put_out` marks the tracks that counted before the answer. `waited` is for each detection's place.
+    """The strong boxes that the tracks before the answer lacked. `unseen_for` gives a new box's seconds.
 
-    An object that the output lacked came at some time since its place was last shown closely, so it was
-    missed for half of that time on average. Likewise for a box that has slipped since it was last seen.
+    A box that has slipped off its object did so at some time since it was last seen, so it was wrong for
+    half of that time on average.
     """
-    partners = pairs.partners
-    had = np.append(put_out, False)[partners]
-    ages = np.append(tracks.time - tracks.state["seen"], 0)[partners]
+    counted = tracks.visible(carry) & (tracks.scores(min_score) >= min_score)
+    had = np.append(counted, False)[pairs.partners]
     missed = (
         (seen.found.scores >= min_score) & ~pairs.cut.any(1) & ~(had & (pairs.overlaps >= RECALL.found_iou))
     )
-    seconds = np.maximum(np.where(had, ages, waited) - step, 0) / 2
-    seconds *= np.where(had, RECALL.slip, np.where(partners < 0, RECALL.new, RECALL.weak))
-    return list(zip(seen.found.classes[missed].tolist(), seconds[missed].tolist(), strict=True))
+    if not missed.any():
+        return []
+    partners, had = pairs.partners[missed], had[missed]
+    ages = np.append(tracks.time - tracks.state["seen"], 0)[partners]
+    seconds = np.where(had, np.maximum(ages - step, 0) / 2, unseen_for(seen.found.boxes_xyxy[missed]))
+    seconds *= RECALL.steadiness
+    return list(zip(seen.found.classes[missed].tolist(), seconds.tolist(), strict=True))

@@ -6,13 +6,10 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class RecallParameters:
     memory: float = 12.0  # seconds, of the audit
-    recent: float = 3.0  # seconds: the memory of the estimate that sizes a free canvas
     settling: float = 1.0  # seconds after the start, in which what is there is still being found
     least_objects: float = 5.0  # that the evidence must be worth
     found_iou: float = 0.5  # with a fresh box, from which a carried one was right
-    new: float = 1.0
-    weak: float = 1.0
-    slip: float = 1.0
+    steadiness: float = 0.9  # the share of an object's frames in which whole frames would find it
     shortfall: float = 0.03  # by which the whole interval must be below `recall` for a warning
     warn_after: float = 2.0  # seconds
 

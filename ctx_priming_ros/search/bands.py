@@ -50,10 +50,10 @@ class Bands:
         return moved
 
     def covered(self, regions: np.ndarray) -> np.ndarray:
-        """(1, rows, columns): the cells whose centre is in any of the regions."""
+        """(1, rows, columns): the cells that lie wholly in one of the regions."""
         across, down = (
-            (middles >= regions[:, axis, None]) & (middles <= regions[:, axis + 2, None])
-            for axis, middles in enumerate(self.centres)
+            (middles - reach >= regions[:, axis, None]) & (middles + reach <= regions[:, axis + 2, None])
+            for axis, (middles, reach) in enumerate(zip(self.centres, self.cell / 2 - 0.01, strict=True))
         )
         return np.asarray(down.T @ across)[None]
 

@@ -12,22 +12,46 @@ from ctx_priming_ros.search.parameters import SEARCH
 class BirthMap:
     def __init__(self, bands: Bands) -> None:
         self._bands = bands
-        self._births = np.zeros(bands.shape, np.float32)
-        self._seconds = 1.0
+        # New objects, the exposure that looks cleared to find them, and what the known objects suggest.
+        self._births, self._exposure, self._suggested = np.zeros((3, *bands.shape), np.float32)
+        self._seconds, self._unspread = 1.0, SEARCH.beside_period
+        # For each band, of the places long unseen: the objects found there, the exposure that looks have
+        # cleared, and the exposure that has stood there, times the seconds for which it did.
+        self._found, self._searched, self._stood = np.zeros((3, len(bands.sizes)))
 
     def move(self, homography: np.ndarray) -> None:
-        self._births = self._bands.moved(self._births, homography)
+        maps = self._bands.moved(np.vstack([self._births, self._exposure, self._suggested]), homography)
+        self._births, self._exposure, self._suggested = np.split(maps, 3)
 
     def fade(self) -> None:
         """The view has changed at a stroke. What was learned of it still counts for a little."""
-        self._births, self._seconds = self._births / self._seconds, 1.0
+        for learned in (self._births, self._exposure, self._suggested):
+            learned /= self._seconds
+        self._seconds = 1.0
 
     def learn(
-        self, boxes_xyxy: np.ndarray, weights: np.ndarray, new_xyxy: np.ndarray, seconds: float
+        self,
+        known_xyxy: np.ndarray,
+        weights: np.ndarray,
+        new_xyxy: np.ndarray,
+        cleared: np.ndarray,
+        seconds: float,
     ) -> None:
-        """From the known objects, with their weights, and the new ones. Each speaks for like places and sizes."""
-        births = np.concatenate([SEARCH.beside * seconds * weights, np.ones(len(new_xyxy))])
-        boxes_xyxy = np.concatenate([boxes_xyxy, new_xyxy])
+        """From one answer: the known objects with their weights, the new ones, and the exposure cleared."""
+        kept = math.exp(-seconds / SEARCH.memory)
+        self._seconds = kept * self._seconds + seconds
+        self._exposure = kept * self._exposure + cleared
+        self._births *= kept
+        self._suggested *= kept
+        self._unspread += seconds
+        if self._unspread >= SEARCH.beside_period:
+            self._suggested += self._spread(known_xyxy, SEARCH.beside * self._unspread * weights)
+            self._unspread = 0.0
+        if len(new_xyxy):
+            self._births += self._spread(new_xyxy, np.ones(len(new_xyxy)))
+
+    def _spread(self, boxes_xyxy: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+        """Each object speaks for the places and sizes near its own."""
         bands, sizes, middles = self._bands, box_sizes(boxes_xyxy)[:, None], centres(boxes_xyxy)
         octaves = np.abs(np.log2(between(sizes, bands.sizes[0], bands.sizes[-1]) / bands.sizes))
         bells = []
@@ -36,11 +60,26 @@ class BirthMap:
             bell = 1 / (1 + ((bands.centres[axis] - middles[:, axis, None]) / width) ** 2) ** 2
             bells.append(bell / bell.sum(1, keepdims=True))
         across = (1 - SEARCH.abreast) * bells[0] + SEARCH.abreast / bands.grid[0]
-        by_row = (births * np.maximum(1 - octaves, 0).T)[:, None] * bells[1].T
+        by_row = (amounts * np.maximum(1 - octaves, 0).T)[:, None] * bells[1].T
+        return np.asarray(by_row @ across, np.float32)
+
+    def learn_unpredicted(
+        self, found: np.ndarray, searched: np.ndarray, standing: np.ndarray, seconds: float
+    ) -> None:
+        """From one look at the places that nothing has drawn a look to for long. Each is a sum by band."""
         kept = math.exp(-seconds / SEARCH.memory)
-        self._births = kept * self._births + (by_row @ across).astype(np.float32)
-        self._seconds = kept * self._seconds + seconds
+        self._found = kept * self._found + found
+        self._searched = kept * self._searched + searched
+        self._stood = kept * self._stood + standing * seconds
+
+    @property
+    def unpredicted_wait(self) -> np.ndarray:
+        """For each band, the seconds of misses that one find in such a place stands for."""
+        return np.asarray(self._stood / (self._searched + 1))
 
     def rates(self) -> np.ndarray:
         """New objects a second, in each band and cell."""
-        return np.asarray(self._births / self._seconds + SEARCH.anywhere / self._births.size)
+        cells = self._births[0].size
+        anywhere = (self._found + SEARCH.anywhere / len(self._found)) / (self._searched + cells)
+        learned = self._births / (self._exposure + SEARCH.lifetime) + self._suggested / self._seconds
+        return np.asarray(learned + anywhere.astype(np.float32)[:, None, None])

@@ -15,7 +15,7 @@ CEILINGS = np.array([0.97, 0.85, 0.7, 0.5])  # a flickering detector misses at a
 
 
 def _curve(sizes: np.ndarray, half: float | np.ndarray) -> np.ndarray:
-    return np.asarray(1 / (1 + (half / sizes) ** SEARCH.steepness))
+    return np.asarray(1 / (1 + (half / sizes) ** 3))
 
 
 def detail(zooms: np.ndarray) -> np.ndarray:
@@ -27,13 +27,20 @@ class DetectionProbability:
     """A logistic curve over the logarithm of size, fitted to whether known objects are found again."""
 
     def __init__(self) -> None:
-        self._guess = -8 * np.log2(HALVES / SEARCH.usual_half) ** 2
+        self._guess = -3 * np.log2(HALVES / SEARCH.usual_half) ** 2
         self._evidence = np.zeros((len(CEILINGS), len(HALVES)))  # the log-likelihood of each pair
         self.half, self.ceiling = SEARCH.usual_half, float(CEILINGS[1])
 
     def relative(self, sizes: np.ndarray) -> np.ndarray:
         """The chance at these sizes, as a share of that at the best size."""
         return _curve(sizes, self.half)
+
+    def certain(self, sizes: np.ndarray) -> np.ndarray:
+        """How far a look at these sizes settles whether an object is there.
+
+        That is less than its chance, since an object that is too small is missed by each such look alike.
+        """
+        return np.asarray(self.relative(sizes) ** 2)
 
     def learn(self, sizes: np.ndarray, found: np.ndarray) -> None:
         if len(sizes):
@@ -52,15 +59,28 @@ class DetectorModel:
 
     def hint_sizes(self, tracks: Tracks) -> np.ndarray:
         """The pixels of detail in each object, if it was weak at the zoom at which it scored best."""
-        closer = self.strong.half / (SEARCH.closer * tracks.state["zoom"])
+        closer = self.strong.half / (SEARCH.harder * tracks.state["zoom"])
         return np.minimum(box_sizes(tracks.found.boxes_xyxy) / SEARCH.harder, closer)
+
+    def new_sizes(self, bands: np.ndarray) -> np.ndarray:
+        """The pixels of detail in a new object of each band's size.
+
+        The first band stands for whatever only the camera's own resolution shows, so that looks at that
+        resolution go on even where the curve, for want of small objects, says that coarse ones would do.
+        """
+        sizes = bands / SEARCH.harder
+        sizes[0] = min(sizes[0], self.strong.half / SEARCH.harder)
+        return sizes
 
     def chances(self, tracks: Tracks, look: Look) -> Chances:
         boxes, zooms = tracks.found.boxes_xyxy, detail(look.zooms)[:, None]
         fit = fits(look.reach, look.zooms, boxes)
         any_box = (fit * self.weak.relative(zooms * box_sizes(boxes))).max(0, initial=0)
-        strong_box = (fit * self.strong.relative(zooms * self.hint_sizes(tracks))).max(0, initial=0)
-        return Chances(any_box * self.weak.ceiling, strong_box**SEARCH.clearing)
+        # An object that is weak even at the camera's resolution is settled by a few such looks.
+        sizes = self.hint_sizes(tracks)
+        strong_box = (fit * self.strong.certain(zooms * sizes)).max(0, initial=0)
+        strong_box = np.minimum(strong_box / np.sqrt(self.strong.certain(sizes)), 1)
+        return Chances(any_box * self.weak.ceiling, strong_box)
 
     def learn(
         self, tracks: Tracks, look: Look, seen: Measurements, pairs: Association, min_score: float
@@ -68,9 +88,7 @@ class DetectorModel:
         """From the steady tracks that lay well inside a tile."""
         boxes, state = tracks.found.boxes_xyxy, tracks.state
         zooms = (detail(look.zooms)[:, None] * (fits(look.reach, look.zooms, boxes) > 0.9)).max(0, initial=0)
-        tested = (
-            (zooms > 0) & (state["score"] >= min_score) & (state["hits"] > 1) & (tracks.reliability > 0.6)
-        )
+        tested = (zooms > 0) & (state["score"] >= min_score) & state["confirmed"] & (tracks.reliability > 0.6)
         scores = np.full(len(tracks) + 1, -np.inf)
         scores[pairs.partners] = seen.found.scores
         sizes, scores = (zooms * box_sizes(boxes))[tested], scores[:-1][tested]

@@ -54,10 +54,24 @@ def track_targets(
     # A box that may be wrong has been so for a part of its age, and would stay so for as long again.
     refresh = SEARCH.refresh * (1 - tracks.reliability) * np.minimum(ages, 1)
     refresh += SEARCH.expiry * np.minimum(ages / (carry + step), 1) ** 4
-    hint = SEARCH.hint * tracks.weights(min_score) * state["presence"] * state["untested"]
-    worth = np.where(lost, SEARCH.lost * state["untested"] * np.exp(-ages), np.where(strong, refresh, hint))
+    refresh = np.where(lost, SEARCH.lost * state["untested"] * np.exp(-ages), refresh * strong)
+    # A closer look may make a weak box strong, and a barely strong one surer and more exact.
+    room = SEARCH.barely * ((1 - state["score"]) / (1.001 - min_score)) ** 2
+    closer = (
+        SEARCH.hint
+        * np.where(strong, room, tracks.weights(min_score))
+        * state["untested"]
+        * state["presence"]
+    )
     sides = boxes[:, 2:] - boxes[:, :2]
-    worth *= nearness(sides[:, 1] / tracks.size[1]) * (sides.min(1) > 0) * unmet
-    neediest = np.argsort(-worth)[: SEARCH.most_tracks]
-    sizes = np.where(strong, box_sizes(boxes) * SEARCH.refresh_size, detector.hint_sizes(tracks))
-    return Targets(boxes[neediest], worth[neediest], sizes[neediest])
+    worth = (
+        np.array([refresh, closer * ~lost])
+        * nearness(sides[:, 1] / tracks.size[1])
+        * (sides.min(1) > 0)
+        * unmet
+    )
+    sizes = np.array([box_sizes(boxes), detector.hint_sizes(tracks)])
+    kinds, rows = np.unravel_index(
+        np.argsort(-worth, None)[: min(SEARCH.most_tracks, np.count_nonzero(worth))], worth.shape
+    )
+    return Targets(boxes[rows], worth[kinds, rows], sizes[kinds, rows])
