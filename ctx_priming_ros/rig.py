@@ -146,7 +146,7 @@ class Rig:
         priors: Mapping[str, Mapping[str, np.ndarray]] | None = None,
         poses: Poses = None,
     ) -> View:
-        """What to show the detector. `priors` are each camera's maps by target, if the rules ran elsewhere."""
+        """What to show the detector. `priors` are maps by camera and target, if the rules ran elsewhere."""
         shared, settings = self._shared, self.settings
         times = self._advance(frames, stamps, poses, to_plan=True)
         images = {name: Frame.of(frame) for name, frame in frames.items()}
@@ -178,8 +178,8 @@ class Rig:
         if timings:
             shared.pace.answered(view._number, timings)
         found = {name: camera.resolve(question, seen[name]) for name, (camera, question) in questions.items()}
-        if timings and not settings.canvas:
-            estimators = [camera.estimator for camera, _ in questions.values()]
+        estimators = [camera.estimator for camera, _ in questions.values() if camera.estimator.is_settled]
+        if timings and estimators and not settings.canvas:
             hits, misses = sum(each.found for each in estimators), sum(each.missed for each in estimators)
             shared.budget.adapt(hits, misses, settings.recall, settings.budget, shared.pace)
         return found

@@ -1,7 +1,5 @@
 """Keeps one camera's audit, and says when and why too little is found."""
 
-import math
-
 from ctx_priming_ros.recall.audit import Audit, Estimate
 from ctx_priming_ros.recall.misses import Misses
 from ctx_priming_ros.recall.parameters import RECALL
@@ -17,9 +15,14 @@ def _falls_short(estimate: Estimate | None, recall: float) -> bool:
 class RecallEstimator:
     def __init__(self) -> None:
         self.audit = Audit()
-        self.found = self.missed = 0.0  # object-seconds of late
+        self.found = self.missed = 0.0  # object-seconds, by the last answer
         self._seconds = self._short = 0.0
         self._best = self._best_steady = 0.0  # the best score so far: of any track, and of a lasting one
+
+    @property
+    def is_settled(self) -> bool:
+        """False at first, while what is there is still being found."""
+        return self._seconds >= RECALL.settling
 
     def record(self, seconds: float, tracks: Tracks, misses: Misses, recall: float, min_score: float) -> None:
         """`tracks` are those in the output, for these seconds."""
@@ -28,13 +31,11 @@ class RecallEstimator:
             scores, lasting = tracks.state["score"], tracks.time - tracks.state["born"] >= RECALL.warn_after
             self._best = max(self._best, scores.max(initial=0))
             self._best_steady = max(self._best_steady, scores[lasting].max(initial=0))
-        if self._seconds < RECALL.settling:
+        if not self.is_settled:
             return
         classes = tracks.found.classes[tracks.scores(min_score) >= min_score].tolist()
         self.audit.record(seconds, classes, misses)
-        kept = math.exp(-seconds / RECALL.recent)
-        self.found = kept * self.found + seconds * len(classes)
-        self.missed = kept * self.missed + sum(seconds for _, seconds in misses)
+        self.found, self.missed = seconds * len(classes), sum(each for _, each in misses)
         self._short = self._short + seconds if _falls_short(self.audit.overall, recall) else 0.0
 
     def warning(self, recall: float, min_score: float, cure: str) -> str:
