@@ -1,6 +1,6 @@
 """The Focuser on drawn video: what it finds, and what it sends."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +56,10 @@ def test_carried_boxes_follow_the_camera_and_the_objects():
 
 @pytest.mark.parametrize("carry", [0, 0.3, 1.0])
 def test_no_box_is_older_than_carry(carry):
-    steps = drive(Focuser(canvas=(160, 96), carry=carry), World(scattered(14, sides=(30, 50))), 4)
+    focuser, world = Focuser(canvas=(960, 540), carry=carry), World(scattered(30, sides=(22, 30)))
+    drive(focuser, world, 0.2)
+    focuser.settings = replace(focuser.settings, canvas=(128, 96))  # too small to look at them all in time
+    steps = drive(focuser, world, 3, 0.2)
     oldest = max(found.ages.max(initial=0) for _, found, _, _ in steps)
     assert carry - 0.35 < oldest <= carry + 1e-6
 
@@ -73,12 +76,21 @@ def test_an_object_that_vanishes_leaves_no_ghost():
 def test_nothing_goes_unseen_for_longer_than_the_interval(canvas, rate):
     """A crowd in one corner asks for every pixel, and the prior says that there is nothing."""
     world = World(scattered(6, sides=(16, 24), size=(200, 140), cell=60))
-    least = min(np.divide(canvas, world.size)) if canvas else 1 if rate >= 10 else 0.35
     focuser, seen = Focuser("logo", canvas=canvas), np.zeros((54, 96))
     for view in views(focuser, world, 5, rate, priors={"logo": np.zeros((36, 64), np.float32)}):
+        least = min(np.divide(canvas or (224, 128), world.size))  # the smallest free canvas
         assert view.stamp - seen.min() <= 2.0 + 1e-6
         for x0, y0, x1, y1 in view.layout.regions[view.layout.zooms >= 0.95 * least]:
             seen[round(y0 / 10) : round(y1 / 10), round(x0 / 10) : round(x1 / 10)] = view.stamp
+
+
+@pytest.mark.parametrize("rules", ["live", "logo"])
+@pytest.mark.parametrize("place", [(20, 20), (470, 260), (900, 500)])
+def test_without_a_canvas_what_only_full_resolution_shows_is_found_where_nothing_points(rules, place):
+    world, priors = World([Thing((*place, 13, 13))]), {"logo": np.zeros((36, 64), np.float32)}
+    focuser = Focuser(rules)
+    views(focuser, world, 3, priors=priors if focuser.rules else None)
+    assert len(focuser.confirmed) == 1
 
 
 @pytest.mark.parametrize("size", [(960, 540), (200, 150), (1200, 200)])

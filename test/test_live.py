@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from world import Blobs, Thing, World, drive, hits, recall, scattered
+from world import Blobs, Lit, Thing, World, drive, hits, recall, scattered
 
 from ctx_priming_ros import Focuser, Primer, PrimingError
 from ctx_priming_ros.cli.main import main
@@ -26,7 +26,7 @@ def arrivals(row, seed=0):
 
 def test_it_learns_where_objects_turn_up_and_forgets_at_a_cut():
     learner, sweeper = Focuser(canvas=CANVAS), Focuser(canvas=CANVAS, learn_from=())
-    world = World(arrivals(400))
+    world = Lit(arrivals(400))  # whose flicker hides the change that an arrival makes
     assert recall(drive(learner, world, 12)[40:]) > recall(drive(sweeper, world, 12)[40:]) + 0.1
     assert learner.prior[12:].mean() > 3 * learner.prior[:6].mean()
     drive(learner, World(arrivals(40, 1), seed=5), 5, 12.0)
@@ -124,7 +124,7 @@ def test_nothing_is_written_before_something_is_learned_nor_over_a_users_file(tm
 
 def test_places_that_were_not_shown_closely_are_no_negatives():
     focuser = Focuser(canvas=(128, 96))
-    drive(focuser, World(scattered(60, sides=(16, 22), cell=60)), 1.5)
+    drive(focuser, World(scattered(60, sides=(16, 22), cell=60)), 4)
     pages = focuser.album.pages
     for example in list(dataset(pages, list(page_counts(pages)), "run").examples)[-2:]:
         unseen = [shape.mask().mean() for shape in example.labels().shapes if shape.mask and shape.ignore]

@@ -38,8 +38,10 @@ def test_the_tutorials_commands_lead_from_a_bag_to_a_running_node(ros, tmp_path,
     )
 
     def shows_the_valves_closely(message):
+        """The canvas is smaller than the frame, so a tile that is no larger has the camera's resolution."""
         tiles = messages.read(message).boxes_xyxy
-        return kept(np.array(boxes["valve"]), tiles[tiles[:, 2] - tiles[:, 0] < 100]).all()
+        close = tiles[(tiles[:, 2:] - tiles[:, :2]).prod(1) < 0.7 * pixels[..., 0].size]
+        return kept(np.array(boxes["valve"]), close).all()
 
     # A region is shown only when it is due, so not in every frame.
     ros.until(lambda: any(map(shows_the_valves_closely, regions)), lambda: ros.send(camera))
