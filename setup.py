@@ -45,7 +45,7 @@ def scripts() -> list[str]:
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="Tells a robot's detector where to look, by learned contextual rules.",
     license="Apache-2.0",
     python_requires=">=3.11",
