@@ -72,6 +72,7 @@ def _check_limits(data: bytes, path: Path) -> None:
         elif isinstance(event, yaml.AliasEvent):
             problem = "ROS 2 does not read YAML aliases"
         if problem:
+            assert event.start_mark
             raise RulesError(f"{path}, line {event.start_mark.line + 1}: {problem}")
 
 
