@@ -237,6 +237,8 @@ def _run(node: PrimingNode[Any], signals: list[int]) -> int:
     except Exception:
         node.get_logger().fatal(traceback.format_exc())
         return FAILED
+    finally:
+        executor.shutdown()  # else Jazzy's finaliser prints a traceback at exit
     node.destroy_node()
     return 0
 
