@@ -11,6 +11,7 @@ from ctx_priming_ros.io import rules_file
 
 ROOT = Path(__file__).parents[1]
 COLUMNS = ["Parameter", "Default", "Range", "Meaning"]
+FIXED = "†"  # marks a parameter that cannot change while its node runs
 
 
 def table(head, rows):
@@ -25,8 +26,7 @@ def literal(value):
 def row(option):
     about = option.metadata
     limits = " to ".join(f"{n:.15g}" for n in about["between"] or ()) or ", ".join(about["choices"])
-    meaning = about["description"] + (" Fixed at start." if about["fixed"] else "")
-    return [f"`{option.name}`", literal(option.default), limits, meaning]
+    return [f"`{option.name}`{FIXED * about['fixed']}", literal(option.default), limits, about["description"]]
 
 
 def tables():
@@ -40,7 +40,12 @@ def tables():
         for option, nodes in users.items()
         if len(nodes) > 1
     ]
-    arguments = [[f"`{name}`", literal(default), meaning] for name, (default, meaning) in ARGUMENTS.items()]
+    described = {(option.name, option.metadata["description"]) for option in users}
+    arguments = [
+        [f"`{name}`", literal(default), meaning]
+        for name, (default, meaning) in ARGUMENTS.items()
+        if (name, meaning) not in described
+    ]
     return {
         "The launch file": table(["Argument", "Default", "Meaning"], arguments),
         "Shared parameters": table([*COLUMNS, "Nodes"], shared),
