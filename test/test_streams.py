@@ -26,6 +26,12 @@ STREAMS = [
     ("h265", 17, 0, "scaling-list=default"),
     ("h265", 20, 3, "open-gop=1:temporal-layers=2"),
 ]
+RECOVERING = [  # only their first picture is an IDR
+    ("h264", 10, 0, "intra-refresh=1"),
+    ("h264", 10, 2, "intra-refresh=1"),
+    ("h264", 10, 2, "open-gop=1"),
+    ("h264", 10, 3, "open-gop=1:ref=3"),
+]
 
 
 @cache
@@ -92,7 +98,32 @@ def test_no_loss_gives_a_broken_picture_and_the_next_keyframe_ends_it(stream):
         assert pictures.keys() >= set(range(key, COUNT))
 
     check("image", group, 1)
-    given(st.sampled_from(list(FORMS)), st.just(0) | st.integers(2, COUNT), lengths)(check)()
+    given(st.sampled_from(list(FORMS)), st.integers(0, COUNT), lengths)(check)()
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("stream", STREAMS)
+def test_a_whole_group_may_be_lost_straight_after_the_first_message(form, stream):
+    whole = messages(form, *stream)
+    assert not broken(decoded(whole[:1] + whole[1 + stream[1] :]), *stream)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("stream", STREAMS)
+def test_a_slow_cameras_first_step_is_no_loss(form, stream):
+    assert len(decoded([message(form, stream[0], *packet, packet[0]) for packet in sent(*stream)])) == COUNT
+
+
+@pytest.mark.parametrize("sei", [b"", b"\x05\x02\xff\x06"])
+@pytest.mark.parametrize("stream", RECOVERING)
+def test_h264_resumes_at_a_recovery_point(stream, sei):
+    whole = messages("image", *stream)
+    for each in whole:  # another message may come first in its unit
+        each.data = each.data.replace(b"\0\0\1\6\6", b"\0\0\1\6" + sei + b"\6")
+    assert len(intact(*stream)) == COUNT
+    for start, end in [(0, 3), (4, 5), (7, 10), (13, 29), (18, 19)]:
+        pictures = decoded(whole[:start] + whole[end:])
+        assert pictures.keys() >= set(range(50, COUNT)) and not broken(pictures, *stream)
 
 
 @pytest.mark.parametrize("codec", CODECS)

@@ -221,7 +221,7 @@ class Bag:
                         yield frame, fields, time
             except FrameError as error:
                 cause = cause or str(error)
-        cause = cause or "video can be decoded only from a keyframe on, at its start and after a lost packet"
+        cause = cause or f"video waits for a keyframe, at first and after a loss; {streams.KEYFRAME_CURE}"
         if wanted and not given:
             raise DataError(f"{self.path}: no frame on {topic} can be read: {cause}")
         if given < wanted:

@@ -40,7 +40,8 @@ class Survey:
             (self._on_frame if message.topic == camera else self._on_detections)(message)
         self._note(self._decoder.flush())
         if not self.sizes:
-            raise DataError(f"{bag.path}: no frame on {camera} can be read: {self._broken or 'no keyframe'}")
+            cause = self._broken or f"it has no keyframe; {streams.KEYFRAME_CURE}"
+            raise DataError(f"{bag.path}: no frame on {camera} can be read: {cause}")
 
     def _note(self, decoded: list[tuple[Frame, Any]]) -> None:
         self.sizes |= {streams.nanoseconds_of(fields): frame.size for frame, fields in decoded}

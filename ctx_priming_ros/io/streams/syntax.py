@@ -14,13 +14,19 @@ class Picture(NamedTuple):
     leading: bool = False  # it is shown before its keyframe, and nothing later is predicted from it
     counter: int = 0  # the header's counter, which starts again at each IDR picture
     modulus: int = 1  # where that counter wraps
+    recovery: bytes = b""  # a NAL unit which says that decoding can begin here, though it is no keyframe
+
+
+def unescaped(unit: bytes) -> bytes:
+    """The start of a NAL unit, less the bytes that keep start codes out of it."""
+    return unit[:HEADER_BYTES].replace(b"\0\0\3", b"\0\0")
 
 
 class Bits:
     """The fields of a NAL unit, in order. Raises ValueError past its end."""
 
     def __init__(self, unit: bytes) -> None:
-        self._data, self._at = unit[:HEADER_BYTES].replace(b"\0\0\3", b"\0\0"), 0
+        self._data, self._at = unescaped(unit), 0
 
     def read(self, count: int = 1) -> int:
         start, self._at = self._at // 8, self._at + count
