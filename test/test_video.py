@@ -66,6 +66,15 @@ def test_a_phones_video_is_upright_also_when_exported(tmp_path, cosine, sine, qu
     assert shows(next(read_video(path))[0], read_photo(tmp_path / "out/phone_000000.jpg")[0])
 
 
+@pytest.mark.parametrize("matrix", [(-1, 0, 0, 1), (1, 0, 0, -1), (0, 1, 1, 0), (0, -1, -1, 0)])
+def test_a_mirrored_video_is_shown_as_a_player_shows_it(tmp_path, matrix):
+    data = bytearray(write_video(path := tmp_path / "selfie.mov", IMAGES[:2]).read_bytes())
+    a, b, c, d = matrix  # a pixel at (x, y) is shown at (ax + cy, bx + dy)
+    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, *(value << 16 for value in (a, b, 0, c, d)))
+    shown = [image[::d, ::a] if a else image.swapaxes(0, 1)[::b, ::c] for image in IMAGES[:2]]
+    assert all_show(put(path, bytes(data)), shown)
+
+
 def test_long_runs_of_other_packets_end_nothing(tmp_path, caplog):
     path = write_video(tmp_path / "a.mkv", IMAGES[:3], codec="mjpeg", sounds=4500)
     assert len(times(path)) == 3 and not caplog.text

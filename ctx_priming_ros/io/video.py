@@ -1,7 +1,9 @@
 """Reads video files with PyAV, and webcams with OpenCV."""
 
+import io
 import logging
 import re
+import struct
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +21,7 @@ from ctx_priming_ros.core.grid import shrink
 log = logging.getLogger(__name__)
 USUAL_RATE = 30.0  # for a source that states none
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
+MOST_HEADER = 100_000_000  # bytes of an MP4's tables; an hour of video takes a few million
 TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 _per_thread = threading.local()
 
@@ -43,14 +46,17 @@ def _bgr(picture: Any) -> np.ndarray:
     return np.ascontiguousarray(converted.to_ndarray())
 
 
-def frame_of(picture: Any, rotation: int = 0) -> Frame:
-    """A decoded picture, turned counter-clockwise by so many degrees. Its colours are converted on demand."""
+def frame_of(picture: Any, rotation: int = 0, mirrored: bool = False) -> Frame:
+    """A decoded picture, flipped from top to bottom if mirrored, then turned counter-clockwise by degrees.
+
+    Its colours are converted on demand.
+    """
     width, height = check_size(picture.width, picture.height)
     turn = TURNS.get(rotation % 360)
 
     @cache
     def pixels() -> np.ndarray:
-        image = _bgr(picture)
+        image = cv2.flip(_bgr(picture), 0) if mirrored else _bgr(picture)
         return image if turn is None else cv2.rotate(image, turn)
 
     size = (height, width) if rotation % 180 == 90 else (width, height)
@@ -83,6 +89,34 @@ def _pictures(path: Path, container: Any, stream: Any) -> Iterator[Any]:
         log.warning("%s: %d of its %d frames are damaged, and are left out", path, damaged, packets)
 
 
+def _mp4_matrices(path: Path) -> list[bytes]:
+    """The display matrix of each track."""
+    with path.open("rb") as file, suppress(struct.error):
+        while True:
+            size, kind, long_size = struct.unpack(">I4sQ", file.read(16))
+            size = long_size if size == 1 else size
+            if kind == b"moov":
+                return re.findall(
+                    rb"(?s)tkhd(?:\x00|\x01.{12}).{39}(.{36})", file.read(min(size, MOST_HEADER))
+                )
+            if not 8 <= size <= path.stat().st_size:
+                break
+            file.seek(size - 16, io.SEEK_CUR)
+    return []
+
+
+def _orientation(path: Path, container: Any, picture: Any) -> tuple[int, bool]:
+    """The rotation and the mirroring that the file asks of a player."""
+    if hasattr(picture, "rotation"):
+        stated = picture.side_data.get("DISPLAYMATRIX")
+        rotation, matrices = picture.rotation, [] if stated is None else [np.frombuffer(stated, np.int32, 9)]
+    else:  # Debian's PyAV tells only the rotation, in the text that describes the file
+        angles = re.findall(r"displaymatrix: rotation of (-?\d+)", container.dumps_format())
+        rotation = int(angles[0]) if angles else 0
+        matrices = [np.frombuffer(matrix, ">i4") for matrix in _mp4_matrices(path)] if angles else []
+    return rotation, any(np.linalg.det(matrix.reshape(3, 3)[:2, :2]) < 0 for matrix in matrices)
+
+
 def _frames(path: Path, container: Any) -> Iterator[tuple[Frame, float]]:
     streams = [stream for stream in container.streams.video if stream.codec_context]
     if not streams or container.format.name == "tty":  # FFmpeg can show any text as a video
@@ -91,18 +125,16 @@ def _frames(path: Path, container: Any) -> Iterator[tuple[Frame, float]]:
     if stream.codec_context.width:
         check_size(stream.codec_context.width, stream.codec_context.height)
     step = 1 / float(stream.guessed_rate or USUAL_RATE)
-    seconds, last, rotations = -step, None, None
+    seconds, last, orientation = -step, None, None
     for picture in _pictures(path, container, stream):
-        if hasattr(picture, "rotation"):
-            rotations = [picture.rotation]
-        elif not rotations:  # Debian's PyAV tells it only in the text that describes the file
-            rotations = re.findall(r"displaymatrix: rotation of (-?\d+)", container.dumps_format()) or [0]
+        if not orientation or getattr(picture, "rotation", orientation[0]) != orientation[0]:
+            orientation = _orientation(path, container, picture)
         ticks = picture.dts if container.format.name == "avi" else picture.pts  # AVI stores no pts
         time = None if ticks is None else float(ticks * stream.time_base)
         # Where times are missing or start again, as in files that were joined, the frame rate serves.
         seconds += time - last if time is not None and last is not None and time > last else step
         last = time
-        yield frame_of(picture, int(rotations[0])), seconds
+        yield frame_of(picture, *orientation), seconds
     if seconds < 0:
         raise DataError(f"{path}: not a video, or none of its frames can be decoded")
 

@@ -3,4 +3,12 @@
 from ctx_priming_ros.io.streams.decoder import KEYFRAME_CURE, StreamDecoder
 from ctx_priming_ros.io.streams.forms import DEFINITIONS, TYPES, header_of, is_stream, nanoseconds_of
 
-__all__ = ["DEFINITIONS", "KEYFRAME_CURE", "TYPES", "StreamDecoder", "header_of", "is_stream", "nanoseconds_of"]
+__all__ = [
+    "DEFINITIONS",
+    "KEYFRAME_CURE",
+    "TYPES",
+    "StreamDecoder",
+    "header_of",
+    "is_stream",
+    "nanoseconds_of",
+]
