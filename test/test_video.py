@@ -119,6 +119,13 @@ def test_a_video_that_was_cut_short_says_so(tmp_path, caplog, name):
     assert "cut short" in caplog.text
 
 
+def test_a_table_that_claims_all_memory_is_damage(tmp_path):
+    data = bytearray(write_video(path := tmp_path / "a.mp4", IMAGES[:2]).read_bytes())
+    struct.pack_into(">I", data, data.rindex(b"stts") + 8, 2**28)
+    with pytest.raises(DataError, match="damaged"):
+        times(put(path, bytes(data)))
+
+
 def test_a_video_past_the_limit_is_refused_by_its_header(tmp_path):
     path = write_video(tmp_path / "a.avi", [np.zeros((16, 16400, 3), np.uint8)], codec="mjpeg")
     with pytest.raises(DataError, match=r"a\.avi: 16400x16 is past the limit"):

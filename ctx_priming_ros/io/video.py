@@ -73,8 +73,8 @@ def _pictures(path: Path, container: Any, stream: Any) -> Iterator[Any]:
             packets, end = packets + (packet.size > 0), max(end, packet.pts or 0)
             try:
                 yield from packet.decode()
-            except MemoryError:  # PyAV's is one of those errors too
-                raise
+            except MemoryError:  # PyAV's is one of those errors too, and here it is no sign of damage
+                raise MemoryError from None
             except errors:
                 damaged += 1
     finally:
@@ -155,8 +155,6 @@ def read_video(path: Path) -> Iterator[tuple[Frame, float]]:
             yield from _frames(path, container)
     except FrameError as error:
         raise DataError(f"{path}: {error}") from error
-    except MemoryError:
-        raise
     except import_av().FFmpegError as error:
         raise DataError(f"{path}: not a video, or a damaged one: {error.strerror}") from error
 
