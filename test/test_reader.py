@@ -27,10 +27,10 @@ def test_a_fixed_width_is_padded(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "data", ["é\n中\nx\n".encode(), "é\r\n中\r\nx".encode("utf-8-sig"), "é\n中\nx\n \n".encode()]
+    "text", ["é\n中\nx\n", "\ufeffé\r\n中\r\nx", "é\n中\nx\n \n", "é \n中\t\nx \n   \n", "é\n中\nx\n\n\n"]
 )
-def test_a_dictionary_file_names_the_characters(tmp_path, data):
-    (tmp_path / "dict.txt").write_bytes(data)
+def test_a_dictionary_file_names_the_characters(tmp_path, text):
+    (tmp_path / "dict.txt").write_bytes(text.encode())
     reader = load_reader(recogniser(tmp_path / "rec.onnx", characters=None), tmp_path / "dict.txt")
     assert reader(stripes("BG R"))[0] == "é中 x"
 

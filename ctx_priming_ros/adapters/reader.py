@@ -38,7 +38,8 @@ class Recogniser:
         if not listed:
             raise PrimingError("it does not list its characters; give its dictionary file as `characters`")
         # The first class is CTC's blank. Most dictionaries leave out the space, which is the last.
-        self._characters = ["", *listed.removesuffix("\n").split("\n"), " "]
+        lines = [line.strip(" \t\r") or line[:1] for line in listed.rstrip(" \t\r\n").split("\n")]
+        self._characters = ["", *lines, " "]
         if len(self._characters) - trial.shape[1] not in (0, 1):
             count = len(self._characters) - 2
             raise PrimingError(f"it has {trial.shape[1]} classes, which a list of {count} does not fit")
