@@ -1,9 +1,11 @@
 """A model's names file gives the same names however it was saved, or an error that names the cause."""
 
+import json
 import random
 
 import pytest
 from onnx_detectors import detector
+from synthetic import put
 
 from ctx_priming_ros import PrimingError, load_model
 from ctx_priming_ros.adapters.models.names_file import read_names
@@ -64,6 +66,24 @@ def test_an_unclear_file_is_refused_with_the_cause(tmp_path, name, data, cause):
 def test_a_missing_file_is_not_taken_for_a_name(tmp_path):
     with pytest.raises(PrimingError, match="no such file"):
         load_model(detector(tmp_path / "x.onnx", classes=1, names=None), "gone.yaml")
+
+
+def test_a_file_in_a_folder_is_not_taken_for_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    put(tmp_path / "models/classes", "valve\n")
+    model = detector(tmp_path / "x.onnx", classes=1, names=None)
+    assert [load_model(model, text).names for text in ("models/classes", "on/off")] == [
+        ("valve",),
+        ("on/off",),
+    ]
+
+
+@pytest.mark.parametrize("name", ["\ud800", "a\0b"])
+def test_a_name_that_no_message_could_carry_is_refused(tmp_path, name):
+    listed = put(tmp_path / "a.json", json.dumps([name, "b", "c"]))
+    for stated, given in [((name, "b", "c"), None), (None, listed)]:
+        with pytest.raises(PrimingError, match="not text"):
+            load_model(detector(tmp_path / "x.onnx", names=stated), given)
 
 
 def test_numbered_lines_give_the_same_names_in_any_order(tmp_path):

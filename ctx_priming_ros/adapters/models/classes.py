@@ -1,5 +1,6 @@
 """Which name each of a model's classes gets, and which of them are wanted."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -81,6 +82,8 @@ class Naming:
 
     def __init__(self, stated: Sequence[str], count: int | None, names: Names, classes: Classes) -> None:
         self.names = _names(stated, count or len(stated) or None, names)
+        if broken := [name for name in self.names if re.search("[\\0\\ud800-\\udfff]", name)]:
+            raise PrimingError(f"the name {broken[0]!r} is not text that a message can carry")
         self.labels = np.array(self.names, str)
         self._wanted = numbers_of(self.names, classes)
         _, self._groups, sizes = np.unique(self.labels, return_inverse=True, return_counts=True)

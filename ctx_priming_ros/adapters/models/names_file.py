@@ -1,6 +1,7 @@
 """Reads a model's class names from a file: a list with one a line, or a data.yaml."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -18,7 +19,9 @@ NUMBER_LAST = re.compile(r"(?P<name>.*)[:,;\t][ \"']*(?P<number>\d{1,9})[\"']?")
 
 def is_file_name(text: str) -> bool:
     """Whether this names a file, and is not itself a list of names."""
-    return text.lower().endswith(SUFFIXES) or text.startswith(("/", "~/", "./", "../"))
+    if text.lower().endswith(SUFFIXES) or text.startswith(("/", "~/", "./", "../")):
+        return True
+    return ("/" in text or "." in text) and os.path.isfile(text)  # noqa: PTH113 - this never raises
 
 
 def _bare(name: str) -> str:
@@ -46,20 +49,18 @@ def _in_config(text: str, suffix: str) -> list[str]:
     return _by_number([(int(key), " ".join(name.split())) for key, name in by_key.items()])
 
 
-def _numbered(lines: list[str]) -> list[str] | None:
-    """The names, if the lines number them. In `30 km/h` and `50 km/h`, the numbers are part of the names."""
+def numbered(lines: list[str]) -> list[tuple[int, str]]:
+    """The numbers and names, if the lines count from 0 or 1. In `30 km/h`, the number is part of the name."""
     for pattern in (NUMBER_FIRST, NUMBER_LAST):
         matches = [pattern.fullmatch(line) for line in lines]
         pairs = [(int(match["number"]), _bare(match["name"])) for match in matches if match]
-        numbers = {number for number, _ in pairs}
+        numbers, names = {number for number, _ in pairs}, {name for _, name in pairs}
         if not all(matches):
             if {0, 1} <= numbers:
                 raise ValueError(f"{lines[matches.index(None)]!r} has no number, but other lines have")
-        elif 0 in numbers:
-            return _by_number(pairs)
-        elif numbers == set(range(1, len(lines) + 1)) and len({name for _, name in pairs}) == len(lines):
-            return _by_number([(number - 1, name) for number, name in pairs])
-    return None
+        elif 0 in numbers or (numbers == set(range(1, len(lines) + 1)) and len(names) == len(lines)):
+            return pairs
+    return []
 
 
 def _in_lines(text: str, count: int | None) -> list[str]:
@@ -70,8 +71,9 @@ def _in_lines(text: str, count: int | None) -> list[str]:
         raise ValueError("it holds no names")
     if len(lines) == 1 and count != 1:
         return [_bare(name) for name in re.split("[,;\t]", lines[0])]
-    if names := _numbered(lines):
-        return names
+    if pairs := numbered(lines):
+        first, _ = min(pairs)
+        return _by_number([(number - first, name) for number, name in pairs])
     if odd := [line for line in lines if re.match(r"\d[\d.eE+]*\s*[,;\t]\s*\D", line)]:
         raise ValueError(f"{odd[0]!r} starts with a number; give every line a whole number, from 0")
     if count is None and "" in rows:  # where the model tells its count, that settles it
