@@ -7,6 +7,7 @@ from synthetic import put
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.evaluation.video.clip import Clip
 from ctx_priming_ros.io.labels.tracking import SequenceLabels
+from ctx_priming_ros.io.shapes import EVERY_CLASS
 
 ROWS = "1,1,297,162,158.5,131,1,1,1.0\n2,1,10,20,30,40,0,7,0.5\n"
 SPELLINGS = {
@@ -45,9 +46,31 @@ def test_cvats_export_has_the_classes_of_its_list(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "names", "ending", "label"),
+    [
+        ("LABELS.TXT", "car\nperson", "1,1,1.0", "car"),
+        ("labels.txt", "1 car\n2 person", "1,1,1.0", "car"),
+        ("labels.txt", "0: background\n1: car", "1,1,1.0", "car"),
+        ("labels.txt", "person\ncar", "1,2,1.0,0", "car"),
+        ("labels.txt", "car", "0.9,-1,-1,-1", "car"),
+        ("labels.txt", "car\nperson", "1,4.48,5.5,0", "person"),
+        ("labels.txt", "car\nperson", "0,0,0,0", EVERY_CLASS),
+        ("notes.txt", "", "1,0,0,0", "person"),
+    ],
+)
+def test_other_tools_rows_and_lists_give_the_class(tmp_path, name, names, ending, label):
+    put(tmp_path / name, names)
+    path = put(
+        tmp_path / "gt.txt", f"1,1,1,2,3,4,{ending}\n" + "2,1,1,2,3,4,1,1,0,0\n" * (label == EVERY_CLASS)
+    )
+    assert shapes(path, 1)[0][0] == label
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("1,1,1,2,3,4,1,2,1.0", r"labels\.txt beside it"),
+        ("1,1,1,2,3,4,1,4,0,0", r"labels\.txt beside it"),  # VisDrone's car
         ("id,frame,x,y,w,h\n1,1,1,2,3,4", "must begin with frame"),
         ("frame,id,x1,y1,x2,y2\n1,1,1,2,3,4", "width and height"),
         ("0,1,1,2,3,4", "count from 1"),
@@ -67,6 +90,9 @@ def test_rows_that_could_mean_two_things_are_refused(tmp_path, text, cause):
         (["frame_000000", "frame_000002"], [1, 3]),
         (["1403636579763555584", "1403636579813555456"], [1, 2]),
         (["a", "b"], [1, 2]),
+        (["cam2_000011_left", "cam2_000013_left"], [11, 13]),
+        (["000011_cam0", "000012_cam0"], [11, 12]),
+        (["000011_1403636579763", "000012_1403636579813"], [11, 12]),
     ],
 )
 def test_a_folders_frames_get_their_labels_by_number(tmp_path, names, frames):

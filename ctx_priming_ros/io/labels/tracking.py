@@ -3,8 +3,10 @@
 import csv
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
+from ctx_priming_ros.adapters.models.names_file import numbered
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.core.names import same_class
 from ctx_priming_ros.io.dataset import blaming
@@ -16,7 +18,7 @@ BESIDE_A_VIDEO = (".mot.txt", ".kitti.txt", ".gt.txt")
 SUFFIXES = (".txt", ".csv", ".tsv")
 NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?|nan", re.I)
 MOT_HEADER = re.compile(r"frame\S* \S*id\S* \S*(left|x)\S* \S*(top|y)\S* \S*w\S* \S*h", re.I)
-MOT_PERSON = (-1, 1)  # MOT15 states no class
+NO_CLASS = -1  # as in MOT15, and in a tracker's results
 LAST_FRAME = 1_000_000
 # In COCO's words. KITTI puts one box round a cyclist, where COCO has a person and a bicycle.
 KITTI_CLASSES = {"Car": "car", "Van": "car", "Truck": "car", "Pedestrian": "person"}
@@ -56,18 +58,46 @@ def _rows(path: Path) -> dict[int, list[str]]:
     return rows
 
 
-def _mot(cells: list[str], names: list[str]) -> Shape:
+def _names(path: Path) -> dict[float, str]:
+    """By class number, from the labels.txt that CVAT writes beside the rows."""
+    listed = [file for file in path.parent.iterdir() if file.name.lower() == "labels.txt" and file != path]
+    if not listed:
+        return {}
+    lines = [*read_names(listed[0]).by_id.values()]
+    with blaming(listed[0]):
+        pairs = numbered(lines) or enumerate(lines, 1)
+    return {number: "person" if same_class(name, "pedestrian") else name for number, name in pairs}
+
+
+def _has_classes(rows: Collection[list[str]]) -> bool:
+    """MOT15's ten columns end in a 3D position. In CVAT's and VisDrone's, the eighth is still the class."""
+    eighth = [cells[7] for cells in rows if len(cells) > 9]
+    return not eighth or (all(map(str.isdecimal, eighth)) and set(eighth) != {"0"})
+
+
+def _mot(cells: list[str], names: dict[float, str], has_classes: bool) -> Shape:
     values = [float(cell) for cell in cells]
     _, _, x, y, width, height = values[:6]
-    # Nine columns end in whether it counts, its class and its visibility; ten end in a 3D position.
-    number, label = values[7] if len(values) in (8, 9) else -1, "person"
-    if names and number != -1:
-        if number not in range(1, len(names) + 1):
-            raise ValueError(f"its class is {number:g}, and labels.txt names those from 1 to {len(names)}")
-        label = "person" if same_class(name := names[int(number) - 1], "pedestrian") else name
-    elif number not in MOT_PERSON and values[6]:
-        raise ValueError(f"its class is {number:g}; name the classes in a labels.txt beside it, one a line")
-    return Shape(label, rectangle(x, y, x + width, y + height), ignore=values[6:7] == [0])
+    number, ignore = values[7] if has_classes and len(values) > 7 else NO_CLASS, values[6:7] == [0]
+    if not names:
+        label = "person"
+        if number not in (NO_CLASS, 1) and not ignore:
+            raise ValueError(
+                f"its class is {number:g}; name the classes in a labels.txt beside it, one a line"
+            )
+    elif number in names:
+        label = names[number]
+    elif number == NO_CLASS and len(names) == 1:
+        (label,) = names.values()
+    elif number == NO_CLASS and any(same_class(name, "person") for name in names.values()):
+        label = "person"
+    elif ignore:
+        label = EVERY_CLASS
+    else:
+        raise ValueError(
+            f"its class is {number:g}, and labels.txt names those from {min(names)} to {max(names)}"
+        )
+    return Shape(label, rectangle(x, y, x + width, y + height), ignore=ignore)
 
 
 def _kitti(cells: list[str]) -> Shape:
@@ -84,8 +114,7 @@ class SequenceLabels:
         is_kitti = any(len(cells) > 10 and cells[2][:1].isalpha() for cells in rows.values())
         self.first = 0 if is_kitti else 1  # the number of a video's first frame
         self.aliases = KITTI_ALIASES if is_kitti else {"pedestrian": "person"}  # a detector's names
-        listed = path.with_name("labels.txt")  # as CVAT writes it
-        names = [*read_names(listed).by_id.values()] if listed.is_file() and listed != path else []
+        names, has_classes = _names(path), _has_classes(rows.values())
         self._shapes: dict[int, list[Shape]] = defaultdict(list)
         form = "KITTI tracking" if is_kitti else "MOT"
         for number, cells in rows.items():
@@ -95,7 +124,9 @@ class SequenceLabels:
                     raise ValueError(
                         f"its frame is {cells[0]}, and frames count from {self.first} to a million"
                     )
-                self._shapes[int(frame)].append(_kitti(cells) if is_kitti else _mot(cells, names))
+                self._shapes[int(frame)].append(
+                    _kitti(cells) if is_kitti else _mot(cells, names, has_classes)
+                )
         if not rows:
             raise DataError(f"{path}: holds no row of MOT or KITTI tracking labels")
         self.last = max(self._shapes)
@@ -105,10 +136,11 @@ class SequenceLabels:
 
     def numbers_of(self, photos: list[Path]) -> dict[Path, int]:
         """The frames that a folder's photos are by their names; nothing if those are not frame numbers."""
-        endings = {photo: re.search(r"\d*$", photo.stem) for photo in photos}
-        numbers = {photo: int(match[0]) for photo, match in endings.items() if match and match[0]}
-        if not photos or len({*numbers.values()}) < len(photos) or min(numbers.values()) > LAST_FRAME:
-            return {}
-        lowest = min(numbers.values())
-        shift = self.first - lowest if lowest <= 1 else 0  # tools count a whole sequence from either
-        return {photo: number + shift for photo, number in numbers.items()}
+        # The number that ends each name, or else the first long one that differs from photo to photo
+        endings = [int(match[0]) for photo in photos if (match := re.search(r"\d+$", photo.stem))]
+        others = zip(*(map(int, re.findall(r"\d{4,}", photo.stem)) for photo in photos), strict=False)
+        for numbers in [endings, *others] if photos else []:
+            if len({*numbers}) == len(photos) and (lowest := min(numbers)) <= LAST_FRAME:
+                shift = self.first - lowest if lowest <= 1 else 0  # tools count a whole sequence from either
+                return {photo: number + shift for photo, number in zip(photos, numbers, strict=True)}
+        return {}
