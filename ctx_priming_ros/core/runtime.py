@@ -20,6 +20,7 @@ CPU, CUDA, TENSORRT, AZURE = (f"{name}ExecutionProvider" for name in ("CPU", "CU
 PROVIDER_OPTIONS = {CUDA: {"cudnn_conv_algo_search": "HEURISTIC"}}
 DTYPES = {"float": np.float32, "float16": np.float16, "int32": np.int32, "int64": np.int64}
 TOO_NEW = ("Unsupported model IR version", "official support for domain", "NOT_IMPLEMENTED")
+GPU_PACKAGE = '"onnxruntime-gpu[cuda,cudnn]"'
 NOT_ONNX = "it is not a whole ONNX file"
 
 
@@ -75,9 +76,11 @@ class OnnxRuntimeSession:
             raise UnsupportedError(f"onnxruntime cannot be imported; {onnxruntime_cure()}") from error
         available = onnxruntime.get_available_providers()
         if cuda and CUDA not in available:
-            raise PrimingError(f"backend onnxruntime_cuda needs CUDA and {pip_command('onnxruntime-gpu')}")
+            raise PrimingError(f"backend onnxruntime_cuda needs CUDA and {pip_command(GPU_PACKAGE)}")
         wanted = [CUDA] if cuda else [name for name in available if name != AZURE] if accelerate else [CPU]
         providers = [(name, PROVIDER_OPTIONS.get(name, {})) for name in wanted]
+        if CUDA in wanted and hasattr(onnxruntime, "preload_dlls"):  # finds the CUDA that pip installed
+            onnxruntime.preload_dlls()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # other nodes need the cores
@@ -99,6 +102,8 @@ class OnnxRuntimeSession:
                 problem = f"onnxruntime {onnxruntime.__version__} cannot load it ({one_line(error)})"
                 raise UnsupportedError(f"{problem}; {onnxruntime_cure()}") from error
             raise PrimingError(f"{NOT_ONNX}: {one_line(error)}") from error
+        if cuda and CUDA not in session.get_providers():  # onnxruntime falls back on the CPU by itself
+            raise PrimingError(f"CUDA did not start; check the driver, and run {pip_command(GPU_PACKAGE)}")
         self._session = session
         self.runtime = f"onnxruntime ({session.get_providers()[0].removesuffix('ExecutionProvider')})"
 
