@@ -66,6 +66,7 @@ def associate(tracks: Tracks, seen: Measurements, pyramid: Pyramid | None, min_s
     same = same_classes(seen.found.classes[rows], tracks.found.classes[columns])
     strong, unlike = seen.found.scores[rows] >= min_score, colour_distance(colours[rows], state["colours"])
     allowed = np.where(same, iou >= TRACKING.least_iou, strong & (iou >= TRACKING.other_class_iou))
+    allowed &= strong | ~state["confirmed"] | (iou >= TRACKING.weak_iou)
     if pyramid:  # colours decide where the place does not
         centred = concentric(seen.found, rows, tracks.found, columns)
         alike = unlike < np.where(lost, 1, TRACKING.most_unlike)

@@ -16,6 +16,7 @@ class TrackingParameters:
     hidden: float = 0.67  # the share of a box behind another at which its flow counts for nothing
 
     least_iou: float = 0.25  # of a detection with its track
+    weak_iou: float = 0.45  # and of a weak one with a confirmed track, since those are often on neighbours
     same_object_iou: float = 0.5  # from which two boxes of one class are on one object
     other_class_iou: float = 0.7  # and two boxes of different classes
     confirmed_bonus: float = 1.5  # the factor by which a confirmed track is preferred

@@ -83,7 +83,10 @@ def _corrected(
     vague = followed & whole & (weaker > 1) & (coarser > 1) & (pairs.overlaps < TRACKING.same_object_iou)
     vague &= state["drift"] < TRACKING.drift_per_second
     target[vague] = (boxes + (centres(fresh) - centres(boxes))[:, (0, 1, 0, 1)])[vague]
-    boxes = boxes + gain[:, None] * (target - boxes)
+    correction = gain[:, None] * (target - boxes)
+    seconds = tracks.time - state["seen"] + TRACKING.velocity_time
+    state["velocity"] += centres(correction) * ((whole & (state["hits"] > 0)) / seconds)[:, None]
+    boxes = boxes + correction
     guessed = (pairs.cut & (pairs.partners < 0)[:, None]) * INWARD * box_sizes(fresh)[:, None] / 2
     boxes = between(boxes - guessed, 0, np.array(tracks.size * 2))
 
