@@ -79,7 +79,7 @@ class Camera:
         self._pose: np.ndarray | None = None
         self._unplanned: np.ndarray | Frame | None = None  # the newest frame, until it has had a plan
         self._answered: float | None = None  # the time of the last frame that was answered
-        self._interval = 0.0  # seconds between its answered frames
+        self._period = self._interval = 0.0  # seconds between its frames, and between those answered
 
     @property
     def weight(self) -> float:
@@ -161,6 +161,7 @@ class Camera:
             self._live.forget()
             return
         last = self._tracker.newest
+        self._period = now - last.tracks.time
         motion = CameraMotion.between(last.pyramid, pyramid, turn)
         if not follows:
             motion = replace(motion, followed=False, comparable=False)
@@ -264,7 +265,8 @@ class Camera:
 
         unseen_for = partial(search.unseen_for, step=seconds + self._clock.now - look.time)
         misses = late_finds(before, seen, pairs, unseen_for, seconds, level, settings.carry)
-        self.estimator.record(seconds, after, misses, settings.recall, level)
+        delay = self._clock.now - look.time + max(seconds - self._period, 0) / 2
+        self.estimator.record(seconds, after, misses, delay, settings.recall, level)
         shared.detector.learn(before, look, seen, pairs, level)
         new_xyxy = after.found.boxes_xyxy[after.has_id(new_ids)]  # but for those that were recovered
         search.learn(look, after, new_xyxy, seconds, level, "position" in settings.learn_from)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from world import Blobs, Thing, World, drive, recall, scattered
+from world import Blobs, Thing, World, drive, hits, recall, scattered
 
 from ctx_priming_ros import Focuser
 from ctx_priming_ros.recall.audit import Audit
@@ -16,15 +16,53 @@ def test_with_too_little_evidence_it_claims_nothing():
     assert focuser.warning == ""
 
 
-@pytest.mark.parametrize("canvas", [(128, 96), (448, 256)])
-def test_the_estimate_is_near_the_truth(canvas):
-    focuser = Focuser(canvas=canvas)
-    truth = recall(drive(focuser, World(scattered(80, sides=(16, 24), cell=60)), 12)[20:])
-    low, high = focuser.audit.interval
-    assert low <= focuser.audit.recall <= high
-    # A tile of a tiny canvas shows so little that most objects are never met, and the estimate is kind.
-    assert focuser.audit.recall == pytest.approx(truth, abs=0.1 if truth > 0.8 else 0.35)
-    assert bool(focuser.warning) == (truth < 0.8)
+@pytest.mark.parametrize("canvas", [(256, 160), (448, 256)])
+@pytest.mark.parametrize("late", [False, True])
+def test_the_estimate_is_near_the_truth(canvas, late):
+    focuser, view, found = Focuser(canvas=canvas), None, []
+    frame, boxes, names = World(scattered(80, sides=(16, 24), cell=60)).film(0)
+    for index in range(120):
+        earlier, view = view, focuser.plan(frame, index / 10)
+        if answered := earlier if late else view:
+            focuser.resolve(answered, Blobs()(answered.image))
+        found.append(hits(focuser.tracks, boxes, names).mean())
+    truth = np.mean(found[60:])
+    assert focuser.audit.recall == pytest.approx(truth, abs=0.1)
+    assert bool(focuser.warning) == (truth < 0.9)
+
+
+def test_a_canvas_that_meets_few_of_the_objects_gets_a_warning():
+    focuser = Focuser(canvas=(128, 96))
+    assert recall(drive(focuser, World(scattered(80, sides=(16, 24), cell=60)), 12)[60:]) < 0.4
+    assert focuser.audit.recall < 0.6 and "canvas is too small" in focuser.warning
+
+
+def test_the_time_that_answers_take_counts_as_missed():
+    """Each object stays for 1.5 s, and the detector sees the whole frame but takes half a second."""
+    things = scattered(32, sides=(40, 60))
+    for number, thing in enumerate(things):
+        thing.during = (number * 0.33, number * 0.33 + 1.5)
+    world, focuser, view, found = World(things), Focuser(canvas=(960, 540)), None, []
+    for index in range(110):
+        frame, boxes, names = world.film(index / 10)
+        focuser.track(frame, index / 10)
+        if index % 5 == 0:
+            if view:
+                focuser.resolve(view, Blobs()(view.image))
+            view = focuser.plan(frame, index / 10)
+        found.append(hits(focuser.tracks, boxes, names))
+    assert focuser.audit.recall == pytest.approx(np.concatenate(found[20:]).mean(), abs=0.15)
+    assert "too slow" in focuser.warning
+
+
+@pytest.mark.parametrize(("canvas", "rate"), [(None, 2), ((256, 256), 10)])
+def test_there_is_no_warning_while_nearly_all_is_found(canvas, rate):
+    world, focuser, found = World(scattered(40, sides=(50, 70), size=(1900, 540)), pan=40), Focuser(canvas=canvas), []
+    for index in range(12 * rate):
+        frame, boxes, names = world.film(index / rate)
+        found.append(hits(focuser.detect(Blobs(), frame, index / rate), boxes, names))
+        assert focuser.warning == ""
+    assert np.concatenate(found).mean() > 0.93
 
 
 def test_the_warning_names_the_class_that_is_missed():

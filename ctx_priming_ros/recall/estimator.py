@@ -24,8 +24,14 @@ class RecallEstimator:
         """False at first, while what is there is still being found."""
         return self._seconds >= RECALL.settling
 
-    def record(self, seconds: float, tracks: Tracks, misses: Misses, recall: float, min_score: float) -> None:
-        """`tracks` are those in the output, for these seconds."""
+    def record(
+        self, seconds: float, tracks: Tracks, misses: Misses, delay: float, recall: float, min_score: float
+    ) -> None:
+        """`tracks` are those in the output, for these seconds.
+
+        A find reaches the newest frame's tracks only after `delay`. The audit counts that, but `missed` does
+        not, as more pixels are no cure for it.
+        """
         self._seconds += seconds
         if self._best < min_score:
             scores, lasting = tracks.state["score"], tracks.time - tracks.state["born"] >= RECALL.warn_after
@@ -34,7 +40,7 @@ class RecallEstimator:
         if not self.is_settled:
             return
         classes = tracks.found.classes[tracks.scores(min_score) >= min_score].tolist()
-        self.audit.record(seconds, classes, misses)
+        self.audit.record(seconds, classes, [(name, missed + delay) for name, missed in misses])
         self.found, self.missed = seconds * len(classes), sum(each for _, each in misses)
         self._short = self._short + seconds if _falls_short(self.audit.overall, recall) else 0.0
 

@@ -17,7 +17,7 @@ def late_finds(
     tracks: Tracks,
     seen: Measurements,
     pairs: Association,
-    unseen_for: Callable[[np.ndarray], np.ndarray],
+    unseen_for: Callable[[np.ndarray, np.ndarray], np.ndarray],
     step: float,
     min_score: float,
     carry: float,
@@ -36,6 +36,7 @@ def late_finds(
         return []
     partners, had = pairs.partners[missed], had[missed]
     ages = np.append(tracks.time - tracks.state["seen"], 0)[partners]
-    seconds = np.where(had, np.maximum(ages - step, 0) / 2, unseen_for(seen.found.boxes_xyxy[missed]))
-    seconds *= RECALL.steadiness
+    by_chance = np.append(tracks.state["hits"], 0)[partners] == 0
+    seconds = np.where(had, np.maximum(ages - step, 0) / 2, unseen_for(seen.found.boxes_xyxy[missed], by_chance))
+    seconds = RECALL.steadiness * np.minimum(seconds, RECALL.memory)  # one find must not outweigh all
     return list(zip(seen.found.classes[missed].tolist(), seconds.tolist(), strict=True))

@@ -114,18 +114,17 @@ class Search:
         self._pending.append(Look(time, reach, zooms, shown, self.sweep.shown(regions, zooms, sweep)))
         return self._pending[-1]
 
-    def unseen_for(self, boxes_xyxy: np.ndarray, step: float) -> np.ndarray:
+    def unseen_for(self, boxes_xyxy: np.ndarray, by_chance: np.ndarray, step: float) -> np.ndarray:
         """The seconds of misses that a new object in each box stands for, if looks are `step` apart.
 
-        It came at some time since its place was last shown. In a neglected place it stands for all
-        the like objects that are never met.
+        It came at some time since its place was last shown. One that was met `by_chance` in a neglected
+        place, with no hint to lead there, also stands for all the like objects that are never met.
         """
         places = self.bands.places(boxes_xyxy)
-        waited, neglected = self.coverage.waited[places], self.coverage.neglected[places]
-        return np.asarray(
-            (1 - neglected) * np.maximum(waited - step, 0) / 2
-            + neglected * self.births.unpredicted_wait[places[0]]
-        )
+        waited = np.minimum(self.coverage.waited[places], SEARCH.lifetime)
+        share = by_chance * self.coverage.neglected[places]
+        own, others = np.maximum(waited - step, 0) / 2, self.births.unpredicted_wait[places[0]]
+        return np.asarray((1 - share) * own + share * others)
 
     def learn(
         self,

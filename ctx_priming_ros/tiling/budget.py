@@ -21,10 +21,10 @@ class PixelBudget:
 
     def cure(self, canvas: Size | None, budget: float, latency: float) -> str:
         """What a user can do about misses. It is empty while the canvas can grow by itself."""
+        if latency * math.sqrt(2) > TILING.longest_latency:
+            return "The detector is too slow for the scene: use a quicker one, or lower `recall`"
         if canvas:
             return "The canvas is too small for the scene: lower `recall`, or use a model with a larger input"
-        if latency * math.sqrt(2) > TILING.longest_latency:
-            return "The detector is too slow for more pixels: use a quicker one, or lower `recall`"
         return "Raise `budget`, or lower `recall`" if budget < 1 and 2**self._share >= budget else ""
 
     def canvas(self, sizes: Collection[Size], budget: float) -> Size:
