@@ -57,7 +57,11 @@ def test_the_time_that_answers_take_counts_as_missed():
 
 @pytest.mark.parametrize(("canvas", "rate"), [(None, 2), ((256, 256), 10)])
 def test_there_is_no_warning_while_nearly_all_is_found(canvas, rate):
-    world, focuser, found = World(scattered(40, sides=(50, 70), size=(1900, 540)), pan=40), Focuser(canvas=canvas), []
+    world, focuser, found = (
+        World(scattered(40, sides=(50, 70), size=(1900, 540)), pan=40),
+        Focuser(canvas=canvas),
+        [],
+    )
     for index in range(12 * rate):
         frame, boxes, names = world.film(index / rate)
         found.append(hits(focuser.detect(Blobs(), frame, index / rate), boxes, names))

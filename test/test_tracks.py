@@ -78,6 +78,12 @@ def test_a_near_object_comes_at_once_in_a_busy_scene(canvas, box, when):
     assert hits(found[found.scores >= 0.5], boxes[-1:], names[-1:]).all()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_small_objects_are_found_as_a_slow_pan_brings_them_in(seed):
+    world = World(scattered(16, sides=(30, 44), size=(1900, 540)), pan=150)
+    assert recall(drive(Focuser(canvas=CANVAS, seed=seed), world, 6)) > 0.9
+
+
 def test_an_object_keeps_its_id_behind_another():
     walker, pillar = Thing((150, 200, 50, 110), speed=(120, 0)), Thing((380, 100, 170, 330), "blue")
     steps = drive(Focuser(canvas=CANVAS), World([walker, pillar]), 5)

@@ -37,6 +37,8 @@ def late_finds(
     partners, had = pairs.partners[missed], had[missed]
     ages = np.append(tracks.time - tracks.state["seen"], 0)[partners]
     by_chance = np.append(tracks.state["hits"], 0)[partners] == 0
-    seconds = np.where(had, np.maximum(ages - step, 0) / 2, unseen_for(seen.found.boxes_xyxy[missed], by_chance))
+    seconds = np.where(
+        had, np.maximum(ages - step, 0) / 2, unseen_for(seen.found.boxes_xyxy[missed], by_chance)
+    )
     seconds = RECALL.steadiness * np.minimum(seconds, RECALL.memory)  # one find must not outweigh all
     return list(zip(seen.found.classes[missed].tolist(), seconds.tolist(), strict=True))

@@ -39,7 +39,11 @@ class CoverageMap:
 
     def move(self, homography: np.ndarray) -> None:
         self.waited = self._bands.moved(self.waited, homography, 0)
-        self.exposure = self._bands.moved(self.exposure, homography, SEARCH.lifetime)
+        # A look at the frame's edge does not settle an object that was only partly in view.
+        entered = self._bands.moved(self._bands.at_edge, homography, 1) - self._bands.at_edge
+        self.exposure = np.maximum(
+            self._bands.moved(self.exposure, homography, SEARCH.lifetime), entered * SEARCH.lifetime
+        )
         self.alarms = self._bands.moved(self.alarms, homography, 0)
 
     def advance(self, motion: CameraMotion, known_xyxy: np.ndarray, seconds: float) -> None:
