@@ -75,6 +75,12 @@ def test_a_mirrored_video_is_shown_as_a_player_shows_it(tmp_path, matrix):
     assert all_show(put(path, bytes(data)), shown)
 
 
+def test_a_display_matrix_of_zeros_turns_nothing(tmp_path):
+    data = bytearray(write_video(path := tmp_path / "a.mp4", IMAGES[:2]).read_bytes())
+    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, *[0] * 5)
+    assert all_show(put(path, bytes(data)), IMAGES[:2])
+
+
 def test_long_runs_of_other_packets_end_nothing(tmp_path, caplog):
     path = write_video(tmp_path / "a.mkv", IMAGES[:3], codec="mjpeg", sounds=4500)
     assert len(times(path)) == 3 and not caplog.text

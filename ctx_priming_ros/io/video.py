@@ -107,9 +107,11 @@ def _mp4_matrices(path: Path) -> list[bytes]:
 
 def _orientation(path: Path, container: Any, picture: Any) -> tuple[int, bool]:
     """The rotation and the mirroring that the file asks of a player."""
-    if hasattr(picture, "rotation"):
-        stated = picture.side_data.get("DISPLAYMATRIX")
-        rotation, matrices = picture.rotation, [] if stated is None else [np.frombuffer(stated, np.int32, 9)]
+    if hasattr(type(picture), "rotation"):
+        if (stated := picture.side_data.get("DISPLAYMATRIX")) is None:
+            return 0, False
+        matrices = [np.frombuffer(stated, np.int32, 9)]
+        rotation = -round(np.degrees(np.arctan2(matrices[0][1], matrices[0][0])))
     else:  # Debian's PyAV tells only the rotation, in the text that describes the file
         angles = re.findall(r"displaymatrix: rotation of (-?\d+)", container.dumps_format())
         rotation = int(angles[0]) if angles else 0
@@ -127,8 +129,7 @@ def _frames(path: Path, container: Any) -> Iterator[tuple[Frame, float]]:
     step = 1 / float(stream.guessed_rate or USUAL_RATE)
     seconds, last, orientation = -step, None, None
     for picture in _pictures(path, container, stream):
-        if not orientation or getattr(picture, "rotation", orientation[0]) != orientation[0]:
-            orientation = _orientation(path, container, picture)
+        orientation = orientation or _orientation(path, container, picture)
         ticks = picture.dts if container.format.name == "avi" else picture.pts  # AVI stores no pts
         time = None if ticks is None else float(ticks * stream.time_base)
         # Where times are missing or start again, as in files that were joined, the frame rate serves.
