@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 import re
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -77,3 +78,19 @@ def test_imports_point_one_way(part):
     paths = [path for path in MODULES if part_of(".".join(path.with_suffix("").parts)) == part]
     assert bool(paths) == bool(part), "every module is in one of LAYERS, and every layer has a module"
     assert [(str(path), name) for path in paths for name in imported(path) if not allowed(part, name)] == []
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    """Imports inside functions, and those for type checking, count too."""
+    paths = {
+        ".".join([NAME, *path.with_suffix("").parts]).removesuffix(".__init__"): path for path in MODULES
+    }
+    graph = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imported(path)} & paths.keys()
+        for module, path in paths.items()
+    }
+    assert f"{NAME}.io.census" in graph[f"{NAME}.io.dataset"]
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        pytest.fail(" <- ".join(error.args[1]))
