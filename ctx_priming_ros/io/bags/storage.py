@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import zstandard
 from mcap import records as mcap
@@ -31,6 +31,7 @@ from ctx_priming_ros.io.bags.wire import Record, Topic
 MAX_RECORD_BYTES = 1_000_000_000  # the largest frame takes 512 million
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MCAP_MAGIC = b"\x89MCAP0\r\n"
+RECORD_HEAD = struct.Struct("<BQ")  # in MCAP: its opcode and its length
 
 
 class Storage(Protocol):
@@ -51,6 +52,16 @@ def _payload(data: bytes | memoryview) -> bytes | memoryview:
     return data
 
 
+def _skip_indexes(file: BinaryIO) -> int:
+    """Where the next record of use starts. Parsing a chunk's indexes takes longer than its small messages."""
+    while len(head := file.read(RECORD_HEAD.size)) == RECORD_HEAD.size:
+        opcode, length = RECORD_HEAD.unpack(head)
+        if opcode != Opcode.MESSAGE_INDEX or length > MAX_RECORD_BYTES:
+            break
+        file.seek(length, io.SEEK_CUR)
+    return file.seek(-len(head), io.SEEK_CUR)
+
+
 class Mcap:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -69,7 +80,7 @@ class Mcap:
             reader, end = StreamReader(file, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES), 0
             try:
                 for record in reader.records:
-                    start, end = end, file.tell()
+                    start, end = end, _skip_indexes(file) if isinstance(record, mcap.Chunk) else file.tell()
                     if not isinstance(record, mcap.Chunk):
                         yield [record]
                     elif record.uncompressed_size > MAX_RECORD_BYTES:
@@ -84,7 +95,7 @@ class Mcap:
                     raise ValueError(f"it is damaged after byte {end:,}") from error
                 file.seek(end)
                 with suppress(EndOfFile, struct.error):  # a chunk that is not compressed can be read in part
-                    is_chunk = file.read(9).startswith(bytes([Opcode.CHUNK]))
+                    is_chunk = file.read(RECORD_HEAD.size).startswith(bytes([Opcode.CHUNK]))
                     if is_chunk and not (chunk := mcap.Chunk.read(ReadDataStream(file))).compression:
                         inside = StreamReader(io.BytesIO(chunk.data), skip_magic=True)
                         yield from ([record] for record in inside.records)

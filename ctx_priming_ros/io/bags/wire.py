@@ -50,14 +50,17 @@ class Unpacker:
     def unpack(self, record: Record, kind: str) -> Any:
         """Raises ValueError for bytes that are no such message."""
         data, ros1 = record.data, record.ros1
-        forms = sorted(self._forms, key=lambda form: (form == "ROS 1") != ros1)
-        for form in forms if kind.startswith("vision_msgs/") else forms[:1]:
+        forms = ["ROS 1" if ros1 else "since Galactic"]
+        if kind.startswith("vision_msgs/"):
+            forms = sorted(self._forms, key=lambda form: (form == "ROS 1") != ros1)
+        for form in forms:
             store = typestore(form, ros1)
             try:
                 message = (store.deserialize_ros1 if ros1 else store.deserialize_cdr)(data, kind)
             except Exception:  # each version of rosbags raises others
                 continue
-            self._forms.insert(0, self._forms.pop(self._forms.index(form)))
+            if form != forms[0]:
+                self._forms.insert(0, self._forms.pop(self._forms.index(form)))
             if form == "ROS 1":  # which has no track ids
                 for item in getattr(message, "detections", ()):
                     item.id = ""
