@@ -28,7 +28,16 @@ class Model:
     def predict(self, image, **options):
         return image.shape, options
 
+    def track(self, image, **options):
+        return [result()]
+
     __call__ = predict
+
+
+@pytest.mark.parametrize("detector", [Model().track, partial(Model().track, persist=True)])
+def test_ultralytics_own_tracker_is_refused(detector):
+    with pytest.raises(PrimingError, match="pass the model itself"):
+        ask(detector, np.zeros((64, 64, 3), np.uint8))
 
 
 def test_ultralytics_results_give_names_and_numbers():

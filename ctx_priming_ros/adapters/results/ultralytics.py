@@ -72,7 +72,7 @@ def fields(answer: Any) -> dict[str, Any]:
 def _model_behind(detector: Any) -> Any:
     """The object itself, from `model`, `model.predict` or `functools.partial` of either."""
     function = detector.func if isinstance(detector, partial) else detector
-    if getattr(function, "__name__", "") == "predict":
+    if getattr(function, "__name__", "") in ("predict", "track"):
         return getattr(function, "__self__", function)
     return function
 
@@ -96,6 +96,10 @@ def fixed_input(detector: Any) -> Size | None:
 
 def predict(detector: Any, image: np.ndarray, least_score: float | None) -> Any:
     """Left alone, a model would scale every image to 640 and print a line for it."""
+    if getattr(getattr(detector, "func", detector), "__name__", "") == "track":
+        raise PrimingError(
+            "`track` would follow the canvas's tiles and not the objects; pass the model itself"
+        )
     if not (size := fixed_input(detector)):
         strides = getattr(_model_behind(detector).model, "stride", [32])  # an exported file has none
         stride = max(32, *map(int, strides))
