@@ -174,13 +174,15 @@ def test_two_tone_masks_show_the_target(tmp_path, level):
     assert boxes_of(tmp_path, "logo zone") == [BOX]
 
 
-def test_results_label_a_folder_of_bare_photos(tmp_path):
+def test_results_label_a_folder_of_bare_photos(tmp_path, caplog):
+    caplog.set_level("INFO", "ctx_priming_ros")
     synthetic.write_photos(tmp_path, PHOTOS[:3])
     results = [
         {"image_id": key, "category_id": 4, "bbox": [80, 60, 160, 120], "score": s}
         for key, s in [(0, 0.9), ("1.png", 0.2)]
     ]
     assert boxes_of(tmp_path, detections=str(put(tmp_path / "results.json", results))) == [[*BOX], [], []]
+    assert "lists nothing for 1 photos, such as 2.png" in caplog.text
 
 
 @pytest.mark.parametrize(

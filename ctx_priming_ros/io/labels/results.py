@@ -81,6 +81,10 @@ def attach(dataset: Dataset, path: Path, targets: Sequence[str], min_score: floa
 
     if any(example.labels for example in examples):
         return replace(dataset, examples=[replace(e, detections=found[e.name]) for e in examples])
+    if silent := [example.name for example in examples if example.name not in found]:
+        log.info(
+            "%s lists nothing for %d photos, such as %s; they are negatives", path, len(silent), silent[0]
+        )
     classes: dict[object, str] = {shape.label: shape.label for shapes in found.values() for shape in shapes}
     examples = [
         replace(e, labels=partial(as_labels, found[e.name], min_score, str(path)), form="COCO results")
