@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from ctx_priming_ros.adapters.models import open_detector
 from ctx_priming_ros.bringup import arguments as launch_arguments
 from ctx_priming_ros.bringup import parameters, rviz
 from ctx_priming_ros.bringup.arguments import switch
@@ -134,10 +133,7 @@ def _check_rules(nodes: Nodes, rules: RuleSet) -> None:
 
 
 def _check_model(options: FocusOptions) -> None:
-    """A callable or a .pt file is tried in a process of its own, so that the launch holds no copy."""
-    if options.model.lower().endswith(".onnx"):
-        open_detector(options.model, options.names, options.classes)
-        return
+    """It is tried in a process of its own, so that the launch holds no copy of it or of its runtime."""
     command = [sys.executable, "-c", _TRY_MODEL, options.model, options.names, options.classes]
     tried = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if tried.returncode:
