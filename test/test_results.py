@@ -92,6 +92,13 @@ def test_an_exported_ultralytics_file_is_asked_at_its_fixed_size():
     assert ask(model, np.zeros((50, 50, 3), np.uint8))[1]["imgsz"] == (192, 320)
 
 
+def test_a_dynamic_export_gets_enough_cells_to_pick_1000_boxes():
+    model = Model()
+    model.model, model.predictor = "x.onnx", SimpleNamespace(model=SimpleNamespace(dynamic=True))
+    height, width = ask(model, np.zeros((96, 128, 3), np.uint8))[1]["imgsz"]
+    assert sum(height // stride * (width // stride) for stride in (8, 16, 32)) >= 1000
+
+
 class Pipeline:
     """As transformers' own. Its label tells how it was called."""
 

@@ -12,6 +12,7 @@ from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.core.grid import Size, padded, size_of
 
 MOST_BOXES = 300  # what a head that needs no NMS picks from its cells
+MOST_EXPORTED = 1000  # the same in the newest exports, which do not state it
 
 
 def padded_size(size: Size, stride: int, least_cells: int) -> Size:
@@ -101,9 +102,12 @@ def predict(detector: Any, image: np.ndarray, least_score: float | None) -> Any:
             "`track` would follow the canvas's tiles and not the objects; pass the model itself"
         )
     if not (size := fixed_input(detector)):
-        strides = getattr(_model_behind(detector).model, "stride", [32])  # an exported file has none
-        stride = max(32, *map(int, strides))
-        image = padded(image, padded_size(size_of(image), stride, MOST_BOXES))
+        network = _model_behind(detector).model
+        if isinstance(network, str | PathLike):  # an exported file
+            stride, cells = 32, MOST_EXPORTED
+        else:
+            stride, cells = max(32, *map(int, getattr(network, "stride", [32]))), MOST_BOXES
+        image = padded(image, padded_size(size_of(image), stride, cells))
         size = size_of(image)
     options = {"imgsz": size[::-1], "verbose": False} | ({} if least_score is None else {"conf": least_score})
     if isinstance(detector, partial):
