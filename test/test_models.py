@@ -1,13 +1,14 @@
 """load_model reads each exporter's form with either runtime, and refuses the rest by name."""
 
 import pickle
+import subprocess
 import sys
 from importlib.util import find_spec
 
 import cv2
 import numpy as np
 import pytest
-from onnx_detectors import ANGLE, NAMES, POINTS, Builder, detector, picture, plain_yolox, text_detector
+from onnx_detectors import ANGLE, NAMES, POINTS, Builder, detector, onnx, picture, plain_yolox, text_detector
 
 from ctx_priming_ros import PrimingError, load_model
 
@@ -139,6 +140,21 @@ def test_a_damaged_file_is_refused_by_name(tmp_path, backend):
         load_model((tmp_path / "bad.onnx").rename(tmp_path / "best.pt"))
     with pytest.raises(PrimingError, match=r"gone\.onnx: there is no such file"):
         load_model(tmp_path / "gone.onnx")
+
+
+def refusal_in_a_process(path):
+    """So that a crash fails one test, and does not end them all."""
+    code = "import sys, ctx_priming_ros as c; c.load_model(sys.argv[1], backend='opencv')"
+    run = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=False)
+    assert run.returncode == 1
+    return run.stderr.splitlines()[-1]
+
+
+def test_a_graph_that_would_crash_opencv_never_reaches_it(tmp_path):
+    file = onnx.load(path := plain_yolox(tmp_path / "x.onnx"))
+    next(each for each in file.graph.node[0].attribute if each.name == "strides").ints[:] = [0, 0]
+    onnx.save(file, path)
+    assert "not a whole ONNX file" in refusal_in_a_process(path)
 
 
 @pytest.mark.parametrize("missing", ["onnxruntime", "onnx"])

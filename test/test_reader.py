@@ -48,3 +48,11 @@ def test_a_dictionary_file_names_the_characters(tmp_path, text):
 def test_what_is_no_recogniser_is_refused(tmp_path, make, cause):
     with pytest.raises(PrimingError, match=f"model.onnx: .*{cause}"):
         load_reader(make(tmp_path / "model.onnx"))
+
+
+def test_a_network_whose_classes_are_its_columns_is_refused(tmp_path):
+    op = onnx_detectors.Builder()
+    columns = op("Reshape", op("AveragePool", "x", kernel_shape=[48, 24], strides=[48, 24]), [1, 3, -1])
+    path = op.save(tmp_path / "a.onnx", [1, 3, 48, "w"], [op("Softmax", columns)], {"character": "a\nb"}, "x")
+    with pytest.raises(PrimingError, match="no text recogniser"):
+        load_reader(path)(stripes("-" * 20 + "RRR"))

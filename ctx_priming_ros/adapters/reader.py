@@ -29,7 +29,11 @@ class Recogniser:
             raise PrimingError("expected a text recogniser, with one input of shape (1, 3, height, width)")
         self._height, self._width = shapes[0][2] or HEIGHT, shapes[0][3]
         trial = self._chances(np.zeros((self._height, 2 * self._height, 3), np.uint8))
-        if trial.ndim != 2 or trial.min() < 0 or np.abs(trial.sum(1) - 1).max() > 0.02:
+        if (
+            trial.ndim != 2
+            or not trial.size
+            or not (trial.min() >= 0 and np.allclose(trial.sum(1), 1, 0, 0.02))
+        ):
             raise PrimingError(
                 "expected a text recogniser, which gives each character's chance at each step. "
                 "Of PP-OCR's files, that is the one with `rec` in its name"
@@ -40,9 +44,10 @@ class Recogniser:
         # The first class is CTC's blank. Most dictionaries leave out the space, which is the last.
         lines = [line.strip(" \t\r") or line[:1] for line in listed.rstrip(" \t\r\n").split("\n")]
         self._characters = ["", *lines, " "]
-        if len(self._characters) - trial.shape[1] not in (0, 1):
+        self._classes = trial.shape[1]
+        if len(self._characters) - self._classes not in (0, 1):
             count = len(self._characters) - 2
-            raise PrimingError(f"it has {trial.shape[1]} classes, which a list of {count} does not fit")
+            raise PrimingError(f"it has {self._classes} classes, which a list of {count} does not fit")
 
     def __repr__(self) -> str:
         return f"{self.path.name} (PP-OCR, {len(self._characters) - 1} characters, {self._session.runtime})"
@@ -51,6 +56,8 @@ class Recogniser:
         """The text on a BGR picture of one line, and the mean of its characters' chances."""
         frame = Frame.of(image)
         chances = self._chances(frame.bgr(frame.size))
+        if chances.shape[1:] != (self._classes,):
+            raise PrimingError(f"{self.path}: it is no text recogniser, as its classes depend on the picture")
         best = chances.argmax(1)
         steps = np.flatnonzero((best > 0) & (np.diff(best, prepend=0) != 0))
         text = "".join(self._characters[index] for index in best[steps]).strip()
