@@ -112,6 +112,19 @@ def test_a_folder_of_a_dashcams_files_is_read(tmp_path):
     assert [shot.name[:5] for shot in frames(tmp_path)] == ["FILE1", "FILE1", "FILE2", "FILE2"]
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mjpeg", "mjpeg"), ("a.vob", "mpeg2video"), ("a.asf", "wmv2")]
+)
+def test_a_folder_of_older_cameras_files_is_read(tmp_path, name, codec):
+    write_video(tmp_path / name, IMAGES[:2], codec=codec)
+    assert [shot.name for shot in frames(tmp_path)] == ["a_000000", "a_000001"]
+
+
+def test_a_transport_streams_clock_may_wrap(tmp_path, caplog):
+    path = write_video(tmp_path / "a.ts", IMAGES[:4], [2**33 // 90 + 100 * n for n in range(-2, 2)])
+    assert times(path) == pytest.approx([0, 0.1, 0.2, 0.3]) and not caplog.text
+
+
 def test_tags_need_not_be_utf_8(tmp_path):
     data = write_video(tmp_path / "a.mp4", IMAGES[:2], title="Cafe au lait").read_bytes()
     assert all_show(put(tmp_path / "a.mp4", data.replace(b"Cafe", b"Caf\xe9")), IMAGES[:2])

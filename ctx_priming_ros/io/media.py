@@ -19,18 +19,8 @@ from ctx_priming_ros.io.encodings import decode_picture
 
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".jfif"}
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".flv", ".3gp"}
-VIDEO_SUFFIXES |= {
-    ".ts",
-    ".mts",
-    ".m2ts",
-    ".ogv",
-    ".mxf",
-    ".h264",
-    ".h265",
-    ".264",
-    ".265",
-    ".hevc",
-}
+VIDEO_SUFFIXES |= {".ts", ".mts", ".m2ts", ".m2t", ".vob", ".asf", ".ogv", ".mxf", ".dav", ".y4m"}
+VIDEO_SUFFIXES |= {".h264", ".h265", ".264", ".265", ".hevc", ".mjpeg", ".mjpg"}
 ORIENTATION = 0x0112  # the EXIF tag
 
 

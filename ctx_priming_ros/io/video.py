@@ -81,7 +81,8 @@ def _pictures(path: Path, container: Any, stream: Any) -> Iterator[Any]:
         with suppress(errors):  # Debian's PyAV can hang if it closes a decoder whose threads are at work
             codec.decode(None)
     stated = stream.frames
-    if not stated and end and container.duration:  # Matroska states only its length, in microseconds
+    # Matroska states only its length, in microseconds. MPEG streams state nothing, so FFmpeg guesses.
+    if not stated and end and container.duration and not container.format.name.startswith("mpeg"):
         stated = round((packets - 1) * container.duration / 1e6 / (end * stream.time_base))
     if packets < 0.9 * stated - 2:
         log.warning("%s: only %d of about %d frames can be read; it may be cut short", path, packets, stated)
