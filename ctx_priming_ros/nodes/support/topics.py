@@ -18,6 +18,17 @@ ALL_OVERRIDES = QoSOverridingOptions(POLICIES)
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 
 
+def backlog(subscription: Any) -> list[Any]:
+    """Take the messages that wait. The executor takes only one in each pass over all of a node's topics."""
+    waiting: list[Any] = []
+    with (handle := subscription.handle):
+        while len(waiting) < subscription.qos_profile.depth:
+            if not (taken := handle.take_message(subscription.msg_type, False)):
+                break
+            waiting.append(taken[0])
+    return waiting
+
+
 class Input:
     """A reliable subscriber hears no best-effort camera, and a best-effort one loses large frames."""
 
@@ -43,10 +54,7 @@ class Input:
 
     def backlog(self) -> list[Any]:
         """Take the messages that wait behind the one in hand, which the callback then does not get."""
-        waiting: list[Any] = []
-        with (handle := self._subscription.handle):
-            while len(waiting) < self._depth and (taken := handle.take_message(self.kind, False)):
-                waiting.append(taken[0])
+        waiting = backlog(self._subscription)
         self.count += len(waiting)
         return waiting
 

@@ -1,5 +1,6 @@
 """Poses from TF. No lookup waits, since the node has one thread."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from rclpy.time import Time
 from ctx_priming_ros.core.errors import PrimingError
 from ctx_priming_ros.io.transforms import TransformTree, matrix_of
 from ctx_priming_ros.nodes.support.messages import message_class
+from ctx_priming_ros.nodes.support.topics import backlog
 
 DEPTH = 100  # as tf2_ros has it
 
@@ -17,12 +19,16 @@ DEPTH = 100  # as tf2_ros has it
 class _Tf2:
     """tf2_ros behind the interface of a `TransformTree`."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self) -> None:
         import tf2_ros
 
         self._error, self._buffer = tf2_ros.TransformException, tf2_ros.Buffer()
-        self._listener = tf2_ros.TransformListener(self._buffer, node)
         self.clear = self._buffer.clear
+
+    def add(self, message: Any, static: bool) -> None:
+        store = self._buffer.set_transform_static if static else self._buffer.set_transform
+        for transform in message.transforms:
+            store(transform, "default_authority")
 
     def lookup(self, target: str, source: str, stamp: int | None) -> np.ndarray | None:
         try:
@@ -32,10 +38,17 @@ class _Tf2:
         return matrix_of(found.transform)
 
 
-def _own_tree(node: Node) -> TransformTree:
-    tree, kind = TransformTree(), message_class("tf2_msgs/msg/TFMessage")
+def _listening_tree(node: Node) -> _Tf2 | TransformTree:
+    """tf2_ros's own listener takes one message between two frames, and so falls behind a busy /tf."""
+    kind = message_class("tf2_msgs/msg/TFMessage")
+    tree = _Tf2() if find_spec("tf2_ros") else TransformTree()
+
+    def on_tf(first: Any) -> None:
+        for message in first, *backlog(moving):
+            tree.add(message, static=False)
+
     latched = QoSProfile(depth=DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    node.create_subscription(kind, "/tf", lambda message: tree.add(message, static=False), DEPTH)
+    moving = node.create_subscription(kind, "/tf", on_tf, DEPTH)
     node.create_subscription(kind, "/tf_static", lambda message: tree.add(message, static=True), latched)
     return tree
 
@@ -55,12 +68,9 @@ class Transforms:
     def _lookup(self, target: str, source: str, stamp: int | None) -> np.ndarray | None:
         if not self._tree and not self.missing:
             try:
-                self._tree = _Tf2(self._node)
-            except ImportError:
-                try:
-                    self._tree = _own_tree(self._node)
-                except PrimingError as error:
-                    self.missing = str(error)
+                self._tree = _listening_tree(self._node)
+            except (PrimingError, ImportError) as error:
+                self.missing = str(error)
         return self._tree.lookup(target, source.lstrip("/"), stamp) if self._tree and source else None
 
     def pose(self, frame: str, stamp: int | None) -> np.ndarray | None:
