@@ -15,6 +15,7 @@ from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.core.grid import to_bytes
 from ctx_priming_ros.io import rules_file
 from ctx_priming_ros.io.rules_format import fingerprint
+from ctx_priming_ros.nodes.support.health import Health
 from ctx_priming_ros.nodes.support.messages import stamp_of
 
 
@@ -167,3 +168,13 @@ def test_the_input_that_does_not_pair_is_named(ros, shift, cause):
 
     says(ros, node, cause, feed)
     says(ros, node, "working again", lambda: ros.send(good, bad))
+
+
+def test_a_fault_that_comes_again_and_again_does_not_fill_the_log(ros, capfd):
+    health = Health(ros.node)
+    for _ in range(3):
+        health.fault("bad message", "dropping a frame")
+        for problem in ("dropping a frame", ""):
+            health.report(problem, False, "ok", {}, {})
+    log = capfd.readouterr().err
+    assert (log.count("dropping a frame"), log.count("working again")) == (1, 1)

@@ -23,6 +23,7 @@ class Health:
         self._drops: Counter[str] = Counter()
         self._warned: set[str] = set()
         self._problem = ""
+        self._logged = False  # whether the log's last word is a problem
 
     def output(self, stamp: int) -> None:
         self.last_output = time.monotonic()
@@ -39,7 +40,11 @@ class Health:
         kind = re.sub(r"\d+", "", text)
         if kind not in self._warned and len(self._warned) < MOST_WARNINGS:
             self._warned.add(kind)
-            self._node.get_logger().warning(text)
+            self._warn(text)
+
+    def _warn(self, text: str) -> None:
+        self._node.get_logger().warning(text)
+        self._logged = True
 
     def fault_since(self, moment: float) -> str:
         return self.last_fault[1] if self.last_fault[0] > moment else ""
@@ -49,12 +54,14 @@ class Health:
     ) -> None:
         """Publish the status. A problem is logged when it begins, and again when it is over."""
         if re.sub(r"[\d.]+|; similar.*", "", problem) != re.sub(r"[\d.]+|; similar.*", "", self._problem):
-            if not problem:
+            if not problem and self._logged:
                 self._node.get_logger().info("working again" if state == "ok" else state)
-            elif failed:
+                self._logged = False
+            elif problem and failed:
                 self._node.get_logger().error(problem)
-            elif problem != self.last_fault[1]:
-                self._node.get_logger().warning(problem)
+                self._logged = True
+            elif problem and problem != self.last_fault[1]:
+                self._warn(problem)
         now = time.monotonic()
         span = max(now - self._reported, 1e-3)
         values = {
