@@ -73,7 +73,7 @@ class CameraInput:
     def problem(self) -> str:
         """What keeps frames from coming although the camera publishes."""
         if time.monotonic() - self._waiting_since > self._node.options.patience:
-            return f"{self.name} waits for a keyframe; the encoder should send one every second or so"
+            return f"{self.name} waits for a keyframe; {streams.KEYFRAME_CURE}"
         return self._missing
 
     def why_silent(self) -> str:
