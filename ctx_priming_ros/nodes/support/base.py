@@ -35,7 +35,7 @@ from ctx_priming_ros.nodes.support.topics import ALL_OVERRIDES, Input
 
 TICK = 0.5  # seconds between looks at the graph; every second one publishes diagnostics
 START_UP = 4.0  # seconds for the other nodes to start and be discovered, before any warning
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
 STEADY = Clock(clock_type=ClockType.STEADY_TIME)
 FRAME_INFO = "frame_info"  # each frame's size, for the nodes that do not take its pixels
 
@@ -221,6 +221,7 @@ def _reuse_frame_buffers() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(M_MMAP_THRESHOLD, 32 << 20)  # the most that it accepts
         mallopt(M_TRIM_THRESHOLD, 256 << 20)  # rclpy frees three copies of a frame at once
+        mallopt(M_ARENA_MAX, 1)  # else each thread keeps freed frames that no other can use
 
 
 def _run(node: PrimingNode[Any], signals: list[int]) -> int:
