@@ -1,6 +1,7 @@
 """Positions from TF, and the inventory. They use tf2_ros where it is installed."""
 
 import csv
+import itertools
 import signal
 
 import numpy as np
@@ -13,7 +14,9 @@ from stage import VISION, transforms, wall_calibration
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
+from ctx_priming_ros.bringup.options import FocusOptions
 from ctx_priming_ros.nodes.support.messages import message_class
+from ctx_priming_ros.nodes.support.transforms import Transforms
 
 TF, PLACED = message_class("tf2_msgs/msg/TFMessage"), message_class("vision_msgs/msg/Detection3DArray")
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -25,6 +28,7 @@ class Robot:
 
     def __init__(self, ros, calibrated=True, located=True):
         self._ros, self.calibrated, self.located, self.frames = ros, calibrated, located, 0
+        self.step, self.lower = STEP, 0  # pixels: a frame, and by which the signs hang lower
         self._images, self._info = (
             ros.publisher("/cam/image_raw"),
             ros.publisher("/cam/camera_info", CameraInfo),
@@ -34,7 +38,8 @@ class Robot:
 
     def drive(self):
         self.frames += 1
-        frame, stamp = image(wall.picture(self.frames * STEP)), 10**12 + self.frames * 10**8
+        frame = image(np.roll(wall.picture(self.frames * self.step), self.lower, 0))
+        stamp = 10**12 + self.frames * 10**8
         frame.header = header(stamp, "optical")
         self._images.publish(frame)
         if self.calibrated:
@@ -42,7 +47,7 @@ class Robot:
         self._ros.spin(0.02)
         if self.located:
             self._tf.publish(
-                transforms(stamp + 5 * 10**7, "odom", "base", wall.metres((self.frames + 0.5) * STEP))
+                transforms(stamp + 5 * 10**7, "odom", "base", wall.metres((self.frames + 0.5) * self.step))
             )
             self._tf.publish(transforms(stamp + 5 * 10**7, "map", "odom", 100))
 
@@ -120,3 +125,43 @@ def test_the_inventory_is_published_and_saved_and_outlasts_a_crash(ros, tmp_path
     assert again.stop(signal.SIGTERM) == 0
     assert not used & set(items()) and {*texts} <= {*texts_in(tmp_path / "shops.csv")}
     assert texts_in(tmp_path / "shops-2.csv")
+
+
+@pytest.mark.parametrize("stopping", ["camera", "node"])
+def test_items_that_had_no_time_to_settle_are_published(ros, tmp_path, stopping):
+    given = {"model": MODEL, "reader": READER, "rules": "live", "inventory": tmp_path / "shops.html"}
+    node, news = ros.launch(**given)["focus"], []
+    ros.node.create_subscription(PLACED, "inventory", news.append, LATCHED)
+    camera, saved = (ros.publisher("image"), image(wall.picture(200))), tmp_path / "shops.csv"
+    stamps = itertools.count(10**12, 10**6)  # so no item grows a second old
+    ros.until(lambda: saved.exists() and texts_in(saved), lambda: ros.send(camera, stamp=next(stamps)))
+    assert stopping == "camera" or node.stop() == 0
+    ros.until(lambda: len(news) >= 2)
+    assert sorted(m.detections[0].results[0].hypothesis.class_id for m in news) == ["red 1", "red 2"]
+
+
+def test_a_thing_on_the_ground_is_placed_by_a_camera_that_stands_still(ros):
+    foot = wall.position(1) * [1, 1, 0] + [0, 0, -wall.metres(300 - wall.SIZE[1] / 2)]
+    ros.launch(image="/cam/image_raw", model=MODEL, ground_z=foot[2])
+    robot, placed = Robot(ros), ros.listen("tracks_3d", PLACED)
+    robot.step, robot.lower = 0, 300 - wall.TOP - wall.HEIGHT
+    robot.until(lambda: len(placed) >= 20)
+    assert not any(message.detections for message in placed)
+    assert ros.set("focus", "on_ground", "red").successful
+    robot.until(lambda: placed[-1].detections)
+    thing = max(placed[-1].detections, key=lambda each: each.bbox.center.position.x)
+    assert point(thing.bbox.center.position)[:2] == pytest.approx(foot[:2], abs=0.03 * wall.DEPTH)
+    assert foot[2] <= thing.bbox.center.position.z <= foot[2] + wall.metres(wall.HEIGHT)
+
+
+def test_a_backlog_on_tf_is_taken_in_one_turn(ros):
+    ros.node.options = FocusOptions()
+    tree, publisher = Transforms(ros.node), ros.publisher("/tf", TF, 100)
+    assert tree.pose("base", None) is None
+    ros.until(publisher.get_subscription_count)
+    for step in range(1, 51):
+        publisher.publish(transforms(step * 10**7, "odom", "base", step))
+    assert publisher.wait_for_all_acked()
+    while (pose := tree.pose("base", None)) is None:
+        ros.executor.spin_once()
+    assert pose[0, 3] == 50

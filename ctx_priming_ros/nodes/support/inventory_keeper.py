@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
@@ -27,9 +28,11 @@ from ctx_priming_ros.nodes.support.feed import Feed
 from ctx_priming_ros.nodes.support.link import Link
 from ctx_priming_ros.nodes.support.messages import message_class
 from ctx_priming_ros.prior.rule_set import RuleSet
+from ctx_priming_ros.reading.item import Item
 from ctx_priming_ros.reading.record import Record
 
 WRITE_PERIOD = 2.0  # seconds of work that a crash may lose
+SILENCE = 2.0  # seconds without a frame, after which all that a camera has seen is published
 MOST_WAITING = 10  # frames of a camera, past which every other one is dropped
 KEPT = 1000  # messages for a subscriber that joins late, and markers for a viewer that does
 
@@ -42,24 +45,8 @@ class _Shot(NamedTuple):
     calibration: Calibration | None
 
 
-class _News(NamedTuple):
-    item: spatial.Placed
-    camera: str
-    seconds: float
-    joined: list[int]  # earlier items that turned out to be this one
-
-
-def _news(items: Sequence[Any]) -> list[_News]:
-    """Copies, since the items go on changing on the worker's thread."""
-    return [
-        _News(
-            spatial.Placed(i.id, i.text or i.label, i.score, np.array(i.position), np.array(i.covariance)),
-            i.camera,
-            i.stamp,
-            list(i.joined),
-        )
-        for i in items
-    ]
+def _placed(item: Item) -> spatial.Placed:
+    return spatial.Placed(item.id, item.text or item.label, item.score, item.position, item.covariance)
 
 
 class InventoryKeeper:
@@ -93,9 +80,11 @@ class InventoryKeeper:
         self._worker.serve("inventory/save", self._save)
         self._shots: dict[str, list[_Shot]] = {}
         self._calibrations: dict[str, Calibration] = {}
-        self._marked: dict[int, _News] = {}
+        self._marked: dict[int, Item] = {}
         self._viewers = dict.fromkeys(self._feeds, 0)
         self._busy, self._written = False, -math.inf
+        self._added: dict[str, float] = {}  # when each running camera's last frame was taken
+        self._given: dict[int, Item] = {}
 
     def add(self, feed: Feed, arrival: Arrival) -> None:
         to_fixed = feed.to_fixed(arrival)
@@ -112,9 +101,9 @@ class InventoryKeeper:
             self._busy, self._shots = True, {}
             self._worker.start(partial(self._work, shots), self._on_done)
 
-    def _work(self, shots: Sequence[_Shot]) -> tuple[list[_News], str]:
+    def _work(self, shots: Sequence[_Shot]) -> tuple[list[Item], str]:
         """What is new, and what went wrong."""
-        news: list[_News] = []
+        news: list[Item] = []
         fault = ""
         for shot in shots:
             camera = shot.camera
@@ -122,9 +111,14 @@ class InventoryKeeper:
                 if shot.calibration and shot.calibration is not self._calibrations.get(camera):
                     self._inventory.calibrate(*shot.calibration, camera=camera)
                     self._calibrations[camera] = shot.calibration
-                news += _news(self._inventory.add(shot.frame, shot.seconds, shot.pose, camera=camera))
+                news += self._inventory.add(shot.frame, shot.seconds, shot.pose, camera=camera)
+                self._added[camera] = time.monotonic()
             except (PrimingError, cv2.error) as error:
                 fault = f"the inventory skips a frame of {camera}: {error}"
+        running = {camera: at for camera, at in self._added.items() if time.monotonic() - at < SILENCE}
+        if running != self._added:  # an item settles only by its camera's later frames
+            self._added = running
+            news += self._inventory.finish()
         if time.monotonic() - self._written >= WRITE_PERIOD and not (saved := self._save()).success:
             fault = saved.message
         return news, fault
@@ -137,7 +131,7 @@ class InventoryKeeper:
             return Trigger.Response(message=f"the inventory was not saved: {error}")
         return Trigger.Response(success=True, message=str(self._record.path))
 
-    def _on_done(self, job: "Future[tuple[list[_News], str]]") -> None:
+    def _on_done(self, job: "Future[tuple[list[Item], str]]") -> None:
         self._busy, (news, fault) = False, job.result()
         if fault:
             self._node.health.fault("inventory", fault)
@@ -150,25 +144,27 @@ class InventoryKeeper:
         header.stamp.sec, header.stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
         return header
 
-    def _publish(self, news: Sequence[_News]) -> None:
-        for each in news:
-            self._checkpoint.reserve("item", each.item.id)
-            self._publisher.publish(
-                spatial.detections_3d([each.item], self._header(each.seconds), each.joined)
-            )
-            for number in [*each.joined, each.item.id]:
+    def _publish(self, news: Sequence[Item]) -> None:
+        for item in news:
+            if self._given.get(item.id) is item:
+                continue
+            self._given[item.id] = item
+            self._checkpoint.reserve("item", item.id)
+            header = self._header(item.stamp)
+            self._publisher.publish(spatial.detections_3d([_placed(item)], header, item.joined))
+            for number in [*item.joined, item.id]:
                 if gone := self._marked.pop(number, None):
                     self._feeds[gone.camera].out.publish(
                         "markers", partial(spatial.unmarked, number, "inventory")
                     )
-            if np.isfinite(each.item.position).all():
-                self._marked[each.item.id] = each
-                self._mark(each.camera, [each])
+            if np.isfinite(item.position).all():
+                self._marked[item.id] = item
+                self._mark(item.camera, [item])
             if len(self._marked) > KEPT:
                 del self._marked[next(iter(self._marked))]
 
-    def _mark(self, camera: str, news: Sequence[_News]) -> None:
-        items, header = [each.item for each in news], self._header(0)  # rviz then takes the newest transform
+    def _mark(self, camera: str, news: Sequence[Item]) -> None:
+        items, header = list(map(_placed, news)), self._header(0)  # rviz then takes the newest transform
         self._feeds[camera].out.publish(
             "markers", lambda: spatial.markers(items, header, "inventory", spatial.ITEM_RGB)
         )
@@ -188,3 +184,5 @@ class InventoryKeeper:
             log.info(f"saved {len(items)} items in {saved.message}")
         else:
             log.error(saved.message)
+        self._publish(items)
+        self._publisher.wait_for_all_acked(Duration(seconds=SILENCE))
