@@ -21,6 +21,7 @@ from stage import VISION, Encoder, transforms, wall_calibration
 
 from benchmarks.common import table
 from benchmarks.launched import launched, megabytes
+from ctx_priming_ros.adapters import messages
 from ctx_priming_ros.nodes.support.messages import message_class
 
 RATE, STEP = 10, 8  # frames a second, and pixels a frame
@@ -47,9 +48,10 @@ class Camera:
 
     def _on_tracks(self, message: Any) -> None:
         self.tracked += 1
-        self.strangers += sum(
-            each.results[0].hypothesis.class_id != self.colour for each in message.detections
-        )
+        found = messages.read(message)
+        if len(strangers := found[found.classes != self.colour]):
+            self.strangers += len(strangers)
+            print(f"{self.colour} at {message.header.stamp}: {strangers.classes} {strangers.boxes_xyxy}")
 
     def shoot(self, step: int, stamp: int, off: str) -> None:
         if off == self.colour:
@@ -117,18 +119,18 @@ def soak(ros: Ros, minutes: float, folder: Path) -> None:
             if step % (2 * RATE) == 0:
                 memory.append(megabytes(pids))
     with (folder / "signs.csv").open(encoding="utf-8-sig") as file:
-        saved = Counter(row["text"] for row in csv.DictReader(file))
+        records = list(csv.DictReader(file))
+    saved, placed = Counter(row["text"] for row in records), {row["text"] for row in records if row["x"]}
 
     rows = []
     for camera in cameras:
         signs = [text for text, frames in camera.shown.items() if frames >= IN_VIEW]
-        missed, twice = sum(not saved[text] for text in signs), sum(saved[text] > 1 for text in signs)
-        rows.append(
-            [camera.colour, camera.tracked / camera.sent, camera.strangers, len(signs), missed, twice]
-        )
-    table(
-        ["Camera", "Frames with `tracks`", "Others' objects", "Signs", "Not in the file", "In it twice"], rows
-    )
+        missed, twice = [t for t in signs if not saved[t]], [t for t in signs if saved[t] > 1]
+        counts = map(len, (signs, missed, twice, placed.intersection(signs)))
+        rows.append([camera.colour, camera.tracked / camera.sent, camera.strangers, *counts])
+        if missed or twice:
+            print(f"Missed: {missed}. Twice: {twice}.")
+    table(["Camera", "Frames with `tracks`", "Others' objects", "Signs", "Missed", "Twice", "Placed"], rows)
     quarters = ("{:.0f}, {:.0f}".format(*part.max(0)) for part in np.array_split(np.array(memory), 4))
     print(f"\nPeak MB in each quarter, resident and proportional: {'; '.join(quarters)}")
     print(

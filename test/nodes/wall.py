@@ -46,7 +46,8 @@ def _blobs(image):
         mask = cv2.inRange(hsv, (hue - 8, 150, 150), (hue + 8, 255, 255))
         contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         for x, y, width, height in map(cv2.boundingRect, contours):
-            if min(width, height) >= 10:
+            # A Bayer frame has thin fringes of false colour.
+            if min(width, height) >= 10 and mask[y : y + height, x : x + width].mean() > 64:
                 yield name, [x, y, x + width, y + height]
 
 
