@@ -157,6 +157,16 @@ def test_a_graph_that_would_crash_opencv_never_reaches_it(tmp_path):
     assert "not a whole ONNX file" in refusal_in_a_process(path)
 
 
+def test_a_size_of_minus_one_is_free(tmp_path):
+    op = Builder()
+    file = onnx.load(
+        path := op.save(tmp_path / "x.onnx", [1, 3, "h", 64], [op("Slice", "images", [0], [1], [2])])
+    )
+    file.graph.input[0].type.tensor_type.shape.dim[2].dim_value = -1
+    onnx.save(file, path)
+    assert "PrimingError" in refusal_in_a_process(path)
+
+
 @pytest.mark.parametrize("missing", ["onnxruntime", "onnx"])
 def test_opencv_runs_a_file_that_either_library_describes(tmp_path, monkeypatch, missing):
     pytest.importorskip("onnxruntime" if missing == "onnx" else "onnx")

@@ -139,8 +139,13 @@ def _described(model: Path | bytes) -> Description | OnnxRuntimeSession:
 
     try:
         source = model if isinstance(model, bytes) else str(model)
-        onnx.checker.check_model(source, full_check=True)  # OpenCV crashes on many a damaged graph
+        onnx.checker.check_model(source)  # OpenCV crashes on many a damaged graph
         file = onnx.load_from_string(model if isinstance(model, bytes) else model.read_bytes())
+        for info in [*file.graph.input, *file.graph.value_info, *file.graph.output]:
+            for size in info.type.tensor_type.shape.dim:
+                if size.dim_value < 0:  # Paddle's mark for a free size, on which onnx 1.23 aborts
+                    size.Clear()
+        onnx.shape_inference.infer_shapes(file, check_type=True, strict_mode=True)
         weights = {weight.name for weight in file.graph.initializer}
         inputs = [port(info) for info in file.graph.input if info.name not in weights]
         outputs = [port(info) for info in file.graph.output]
