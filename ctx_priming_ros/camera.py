@@ -28,6 +28,7 @@ from ctx_priming_ros.recall.misses import late_finds
 from ctx_priming_ros.search.detection import DetectorModel
 from ctx_priming_ros.search.look import Look
 from ctx_priming_ros.search.pace import Pace
+from ctx_priming_ros.search.parameters import SEARCH
 from ctx_priming_ros.search.request import Request
 from ctx_priming_ros.search.search import Search
 from ctx_priming_ros.settings import Settings
@@ -185,13 +186,11 @@ class Camera:
             tracks, rates, shared.detector, pace, settings.min_score, settings.carry, self._rng
         )
         overdue = search.overdue(tracks.time, pace, settings.full_frame_interval)
-        return Request(
-            frame.size,
-            targets,
-            overdue,
-            self._weight,
-            search.expects_nothing(settings.full_frame_interval) and not len(tracks),
-        )
+        # `recall` is each camera's own, so one object counts for more where there are few.
+        crowd = tracks.weights(settings.min_score)[~tracks.lost].sum()
+        weight = self._weight * SEARCH.few / (SEARCH.few + crowd)
+        idle = search.expects_nothing(settings.full_frame_interval) and not len(tracks)
+        return Request(frame.size, targets, overdue, weight, idle)
 
     def show(self, canvas: np.ndarray, layout: Layout, frame: Frame, request: Request) -> Question:
         """Draw this camera's tiles, and note that an answer is owed."""

@@ -56,6 +56,17 @@ def test_a_busy_camera_gets_the_pixels_that_a_quiet_one_does_not_need_and_none_s
     assert len(found["quiet"]) == 1
 
 
+def test_a_camera_with_few_objects_is_served_beside_crowded_ones():
+    crowd = World(scattered(100, sides=(20, 30), size=(1900, 540), cell=70), pan=150)
+    visitors = [Thing((60 + 130 * (n * 3 % 7), 200, 44, 44), during=(n, n + 1)) for n in range(7)]
+    worlds = {"quiet": World(visitors, seed=1)} | dict.fromkeys("abcde", crowd)
+    rig, found = Rig(canvas=480), []
+    for index in range(70):
+        outputs = rig.detect(Blobs(), {name: w.film(index / 10)[0] for name, w in worlds.items()}, index / 10)
+        found.extend(hits(outputs["quiet"], *worlds["quiet"].film(index / 10)[1:]))
+    assert np.mean(found[10:]) > 0.8
+
+
 def test_a_weight_gives_a_camera_more():
     world, rig = World(scattered(60, sides=(20, 30), size=(1900, 540), cell=70), pan=150), Rig(canvas=480)
     rig.add("rear")

@@ -29,6 +29,7 @@ class SearchParameters:
     promised: float = 0.5  # new objects a second that a fully trusted prior stands for
     trust_memory: float = 30.0  # new objects over which the trust in a prior is learned
     spot_check: int = 15  # looks from one to the next
+    few: float = 2.0  # objects in a camera's view, at which each counts half beside those of other cameras
 
     # Worths
     refresh: float = 2.5  # of a box that has surely been wrong for a second
