@@ -83,6 +83,7 @@ class OnnxRuntimeSession:
             onnxruntime.preload_dlls()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 4
+        options.enable_mem_pattern = False  # it keeps a second copy of every buffer
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # other nodes need the cores
         try:
             source = model if isinstance(model, bytes) else str(model)
