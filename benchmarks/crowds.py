@@ -1,4 +1,4 @@
-"""The Focuser's own time against the number of objects, and its memory over a long run. On drawn video."""
+"""The Focuser's own time against the number of objects and cameras, and its memory. On drawn video."""
 
 import argparse
 import resource
@@ -9,7 +9,7 @@ import numpy as np
 from world import Blobs, World, scattered
 
 from benchmarks.common import table
-from ctx_priming_ros import Focuser
+from ctx_priming_ros import Focuser, Rig
 
 SIZE, CANVAS = (1920, 1080), (1280, 736)
 
@@ -33,6 +33,25 @@ def scaling() -> None:
     table(["Objects", "In the output", "ms a frame"], rows)
 
 
+def cameras() -> None:
+    rows = []
+    for count in (1, 2, 4, 8, 16):
+        size, rig, seconds = (1280, 720), Rig(canvas=640), []
+        worlds = {
+            str(n): World(scattered(20, n, size=(2500, 720)), size, pan=60, seed=n) for n in range(count)
+        }
+        for index in range(50):
+            frames = {name: world.film(index / 10)[0] for name, world in worlds.items()}
+            start = time.thread_time()
+            view = rig.plan(frames, index / 10)
+            planning = time.thread_time() - start
+            answer, start = Blobs()(view.image), time.thread_time()
+            rig.resolve(view, answer)
+            seconds.append(planning + time.thread_time() - start)
+        rows.append([count, f"{np.mean(seconds[20:]) * 1e3 / count:.1f}"])
+    table(["Cameras", "ms for each"], rows)
+
+
 def memory(minutes: int) -> None:
     """At 10 Hz, with a cut to another scene each half minute."""
     focuser, rows = Focuser(canvas=(320, 192)), []
@@ -54,3 +73,4 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     memory(arguments.minutes)
     scaling()
+    cameras()
