@@ -3,6 +3,7 @@
 import csv
 import itertools
 import signal
+from functools import partial
 
 import numpy as np
 import pytest
@@ -165,3 +166,18 @@ def test_a_backlog_on_tf_is_taken_in_one_turn(ros):
     while (pose := tree.pose("base", None)) is None:
         ros.executor.spin_once()
     assert pose[0, 3] == 50
+
+
+def test_static_transforms_outlast_a_bag_that_starts_again(ros):
+    ros.node.options = FocusOptions()
+    tree, moving, static = (
+        Transforms(ros.node),
+        ros.publisher("/tf", TF),
+        ros.publisher("/tf_static", TF, LATCHED),
+    )
+    static.publish(transforms(0, "base", "optical", 1))
+    for stamp in (10**12, 10**9):
+        message = transforms(stamp, "odom", "base", 2)
+        ros.until(lambda at=stamp: tree.pose("optical", at) is not None, partial(moving.publish, message))
+        assert tree.pose("optical", stamp)[0, 3] == 3
+        tree.forget()

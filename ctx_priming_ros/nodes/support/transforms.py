@@ -13,7 +13,7 @@ from ctx_priming_ros.io.transforms import TransformTree, matrix_of
 from ctx_priming_ros.nodes.support.messages import message_class
 from ctx_priming_ros.nodes.support.topics import backlog
 
-DEPTH = 100  # as tf2_ros has it
+DEPTH, AUTHORITY = 100, "default_authority"  # as tf2_ros has them
 
 
 class _Tf2:
@@ -23,12 +23,21 @@ class _Tf2:
         import tf2_ros
 
         self._error, self._buffer = tf2_ros.TransformException, tf2_ros.Buffer()
-        self.clear = self._buffer.clear
+        self._static: dict[str, Any] = {}
 
     def add(self, message: Any, static: bool) -> None:
-        store = self._buffer.set_transform_static if static else self._buffer.set_transform
         for transform in message.transforms:
-            store(transform, "default_authority")
+            if static:
+                self._static[transform.child_frame_id] = transform
+                self._buffer.set_transform_static(transform, AUTHORITY)
+            else:
+                self._buffer.set_transform(transform, AUTHORITY)
+
+    def clear(self) -> None:
+        """From Lyrical on, tf2 also clears the static transforms, which nobody would send again."""
+        self._buffer.clear()
+        for transform in self._static.values():
+            self._buffer.set_transform_static(transform, AUTHORITY)
 
     def lookup(self, target: str, source: str, stamp: int | None) -> np.ndarray | None:
         try:
