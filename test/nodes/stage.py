@@ -125,7 +125,7 @@ class Detector:
     """It takes `seconds` over each canvas, one after another, and may lose every third."""
 
     def __init__(self, ros, kind=VISION, find=find_red, seconds=0.0, lossy=False, edit=lambda message: None):
-        self._node, self._kind, self._find, self._edit = ros.node, kind, find, edit
+        self._node, self._kind, self.find, self._edit = ros.node, kind, find, edit
         self.seconds, self._fates = seconds, itertools.cycle([True, True, not lossy])
         self.canvases, self.answered, self._work, self._free = [], [], deque(), 0.0
         self.publisher = ros.publisher("focus/detections", kind)
@@ -141,7 +141,7 @@ class Detector:
     def _answer(self):
         while self._work and self._work[0][0] <= time.monotonic():
             canvas = self._work.popleft()[1]
-            message = detections_message(self._find(pixels_of(canvas)), canvas.header, self._kind)
+            message = detections_message(self.find(pixels_of(canvas)), canvas.header, self._kind)
             self._edit(message)
             self.publisher.publish(message)
             self.answered.append(number_of(canvas))

@@ -2,6 +2,8 @@
 
 import signal
 
+import numpy as np
+import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from harness import image
 from stage import VISION, Camera, Detector, complete, find_red, number_of
@@ -19,15 +21,23 @@ def ids_in(received):
     return {item.id for message in received for item in message.detections}
 
 
-def test_with_a_dead_detector_tracks_fall_silent_and_the_status_is_an_error(ros):
+def overflowing(canvas):
+    return (found := find_red(canvas)).replace(scores=found.scores * np.nan)
+
+
+@pytest.mark.parametrize(
+    ("death", "cause"), [({"seconds": 1e9}, "the detector does not answer"), ({"find": overflowing}, "NaN")]
+)
+def test_with_a_dead_detector_tracks_fall_silent_and_the_status_is_an_error(ros, death, cause):
     ros.start("focus", rules="live", **CANVAS)
     camera, detector, tracks = Camera(ros), Detector(ros), ros.listen("tracks", VISION)
     reports = ros.listen("/diagnostics", DiagnosticArray)
     drive(ros, camera, lambda: len(complete(tracks)) >= 10 and reports)
-    detector.seconds, start, before = 1e9, len(tracks), len(reports)
+    vars(detector).update(death)
+    start, before = len(tracks), len(reports)
     drive(ros, camera, lambda: len(camera.truth) > number_of(tracks[-1]) + 15)
     errors = [r.status[0] for r in reports[before:] if r.status[0].level == DiagnosticStatus.ERROR]
-    assert errors and "the detector does not answer" in errors[0].message
+    assert errors and cause in errors[0].message
     assert complete(tracks[start:]) == tracks[start:]
 
     detector.stop()

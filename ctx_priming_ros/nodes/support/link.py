@@ -137,6 +137,10 @@ class Link:
             self._node.health.fault("model failed", self._cause)
 
     def _take(self, stamp: int, found: Detections) -> None:
+        if len(found) and not (np.isfinite(found.boxes_xyxy).all(1) & np.isfinite(found.scores)).any():
+            self._cause = "the detector's boxes or scores are all NaN or infinite"  # not a clear view
+            self._node.health.fault("bad answer", self._cause)
+            return
         now, self._unanswered_since, self._cause = time.monotonic(), math.inf, ""
         if useless := self._ledger.answer(stamp, found, now):
             self._node.health.fault(useless, f"dropping a detector's {useless}")
