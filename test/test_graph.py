@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import synthetic
 import yaml
 
 from ctx_priming_ros import PrimingError
@@ -181,6 +182,7 @@ def test_a_namespace_that_a_parent_has_pushed_counts_once(pushed, namespace, exp
         {"max_rate": "fast"},
         {"overlay": "maybe"},
         {"model": "no_such_module:detect"},
+        {"reader": "nowhere.onnx", "model": f"{synthetic.__file__}:red_boxes"},
     ],
     ids=lambda arguments: " ".join(arguments),
 )

@@ -31,10 +31,12 @@ Nodes = dict[str, dict[str, Any]]  # each node's parameters
 
 _TRY_MODEL = f"""
 import sys
-from {PACKAGE}.adapters.models import open_detector
-from {PACKAGE}.core.errors import PrimingError
+from {PACKAGE} import PrimingError, load_reader, open_detector
+reader, *model = sys.argv[1:]
 try:
-    open_detector(*sys.argv[1:])
+    open_detector(*model)
+    if reader:
+        load_reader(reader)
 except PrimingError as error:
     sys.exit(" ".join(str(error).split()))
 """
@@ -133,8 +135,9 @@ def _check_rules(nodes: Nodes, rules: RuleSet) -> None:
 
 
 def _check_model(options: FocusOptions) -> None:
-    """It is tried in a process of its own, so that the launch holds no copy of it or of its runtime."""
-    command = [sys.executable, "-c", _TRY_MODEL, options.model, options.names, options.classes]
+    """It and the reader are tried in a process of their own, so that the launch holds no copy."""
+    chosen = options.reader, options.model, options.names, options.classes
+    command = [sys.executable, "-c", _TRY_MODEL, *chosen]
     tried = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if tried.returncode:
         raise PrimingError(
