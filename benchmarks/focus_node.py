@@ -38,9 +38,9 @@ def read_clip(path: Path, size: tuple[int, int], count: int) -> list[np.ndarray]
 
 
 def through_api(
-    clips: Clips, model: Callable[..., Any], rate: float, canvas: tuple[int, int] | None
+    clips: Clips, model: Callable[..., Any], rate: float, canvas: tuple[int, int] | None, seed: int = 0
 ) -> Tracks:
-    rig, tracks = Rig(canvas=canvas), {name: {} for name in clips}
+    rig, tracks = Rig(canvas=canvas, seed=seed), {name: {} for name in clips}
     for number, frames in enumerate(zip(*clips.values(), strict=False)):
         rig.detect(model, dict(zip(clips, frames, strict=True)), number / rate)
         for name in clips:
@@ -121,6 +121,7 @@ def main() -> None:
     parser.add_argument("--canvas", type=size_in, help="a fixed one, as 640x640")
     parser.add_argument("--h264", action="store_true", help="send video in place of raw frames")
     parser.add_argument("--overlay", default="true", choices=["true", "false"])
+    parser.add_argument("--seed", type=int, default=0)
     chosen = parser.parse_args()
     cv2.setNumThreads(1)
     model = open_detector(str(chosen.model), NAMES, CLASSES)
@@ -144,10 +145,11 @@ def main() -> None:
         "names": NAMES,
         "classes": CLASSES,
         "overlay": chosen.overlay,
+        "seed": chosen.seed,
     }
     if chosen.canvas:
         arguments["canvas"] = "{}x{}".format(*chosen.canvas)
-    api = through_api(clips, model, chosen.rate, chosen.canvas)
+    api = through_api(clips, model, chosen.rate, chosen.canvas, chosen.seed)
     tracks, latencies, memory = through_nodes(clips, chosen.rate, chosen.h264, arguments)
     rows = {
         name: [
