@@ -9,6 +9,7 @@ from harness import image
 from stage import VISION, Camera, Detector, complete, find_red, number_of
 
 from ctx_priming_ros.io import rules_file
+from ctx_priming_ros.nodes.support.base import START_UP
 
 CANVAS = {"canvas_width": 320, "canvas_height": 224}
 
@@ -85,6 +86,17 @@ def test_a_camera_that_repeats_one_picture_is_named_and_goes_on_working(ros):
     tracks.clear()
     ros.until(lambda: complete(tracks), lambda: send(frozen=True))
     ros.until(lambda: not warned(), lambda: send(frozen=False))
+
+
+def test_live_rules_are_not_compared_with_the_likelihood_nodes(ros):
+    ros.launch(detector="focus", rules="logo_texture")
+    camera, tracks, health = Camera(ros), ros.listen("tracks", VISION), ros.diagnostics()
+    Detector(ros)
+    drive(ros, camera, lambda: tracks and health.get("/focus", {}).get("message") == "ok")
+    ros.spin(START_UP)
+    assert ros.set("focus", "rules", "live").successful
+    drive(ros, camera, lambda: not health["/focus"]["rules hash"] and health["/focus"]["level"] != "ERROR")
+    assert "other rules" not in health["/focus"]["message"]
 
 
 def test_ids_and_the_album_outlast_a_change_of_rules_and_a_crash(ros, tmp_path):

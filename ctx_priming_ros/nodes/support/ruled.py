@@ -47,7 +47,7 @@ class RuledNode(PrimingNode[Options]):
         """As `configure`, with the rules that go with the options."""
 
     def root_problem(self) -> str:
-        if self._upstream_hash in ("", self.rules_hash):
+        if not self.rules_hash or self._upstream_hash in ("", self.rules_hash):  # live rules have no hash
             return ""
         return "the likelihood node runs other rules than this one; set `rules` on every node"
 
