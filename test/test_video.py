@@ -13,7 +13,7 @@ from ctx_priming_ros.cli.main import main
 from ctx_priming_ros.core.errors import DataError
 from ctx_priming_ros.io.inputs import frames
 from ctx_priming_ros.io.media import read_photo
-from ctx_priming_ros.io.video import read_video
+from ctx_priming_ros.io.video import _orientation, read_video
 
 IMAGES = [image for image, _ in toy_photos(12)]
 
@@ -73,6 +73,20 @@ def test_a_mirrored_video_is_shown_as_a_player_shows_it(tmp_path, matrix):
     struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, *(value << 16 for value in (a, b, 0, c, d)))
     shown = [image[::d, ::a] if a else image.swapaxes(0, 1)[::b, ::c] for image in IMAGES[:2]]
     assert all_show(put(path, bytes(data)), shown)
+
+
+def test_side_data_that_pyav_does_not_know_loses_no_orientation(tmp_path):
+    class Picture:
+        rotation = -90
+
+        @property
+        def side_data(self):
+            raise ValueError("29 is not a valid Type")
+
+    data = bytearray(write_video(path := tmp_path / "a.mp4", IMAGES[:1]).read_bytes())
+    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, 0, 1 << 16, 0, 1 << 16, 0)
+    with av.open(str(put(path, bytes(data)))) as container:
+        assert _orientation(path, container, Picture()) == (-90, True)
 
 
 def test_a_display_matrix_of_zeros_turns_nothing(tmp_path):

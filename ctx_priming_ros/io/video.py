@@ -106,18 +106,23 @@ def _mp4_matrices(path: Path) -> list[bytes]:
     return []
 
 
+def _mirrors(matrix: np.ndarray) -> bool:
+    return bool(np.linalg.det(matrix.reshape(3, 3)[:2, :2]) < 0)
+
+
 def _orientation(path: Path, container: Any, picture: Any) -> tuple[int, bool]:
     """The rotation and the mirroring that the file asks of a player."""
     if hasattr(type(picture), "rotation"):
-        if (stated := picture.side_data.get("DISPLAYMATRIX")) is None:
-            return 0, False
-        matrices = [np.frombuffer(stated, np.int32, 9)]
-        rotation = -round(np.degrees(np.arctan2(matrices[0][1], matrices[0][0])))
+        with suppress(ValueError):  # PyAV lists no side data if there is a kind that it does not know
+            if (stated := picture.side_data.get("DISPLAYMATRIX")) is None:
+                return 0, False
+            matrix = np.frombuffer(stated, np.int32, 9)
+            return -round(np.degrees(np.arctan2(matrix[1], matrix[0]))), _mirrors(matrix)
+        rotation = picture.rotation
     else:  # Debian's PyAV tells only the rotation, in the text that describes the file
         angles = re.findall(r"displaymatrix: rotation of (-?\d+)", container.dumps_format())
         rotation = int(angles[0]) if angles else 0
-        matrices = [np.frombuffer(matrix, ">i4") for matrix in _mp4_matrices(path)] if angles else []
-    return rotation, any(np.linalg.det(matrix.reshape(3, 3)[:2, :2]) < 0 for matrix in matrices)
+    return rotation, any(_mirrors(np.frombuffer(matrix, ">i4")) for matrix in _mp4_matrices(path))
 
 
 def _frames(path: Path, container: Any) -> Iterator[tuple[Frame, float]]:
