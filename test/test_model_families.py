@@ -155,6 +155,18 @@ def test_a_look_alike_that_finds_nothing_in_the_trial_fails_at_its_first_object(
         model(np.full((SIDE, SIDE, 3), 255, np.uint8))
 
 
+@pytest.mark.parametrize("rows", [slice(None), slice(4, None)], ids=["all", "scores"])
+def test_an_output_that_turns_nan_is_no_clear_view(tmp_path, rows):
+    op, table = Builder(), beside(V8, 0.001).T[None]
+    floors = np.ones((1, 5, 1))
+    floors[0, rows] = -0.1
+    spoilt = op("Mul", op("Sqrt", op("Add", redness(op), floors)), 0.0)  # NaN for a black image
+    model = load_model(op.save(tmp_path / "x.onnx", [1, 3, SIDE, SIDE], [op("Add", table, spoilt)]))
+    assert len(model(np.full((SIDE, SIDE, 3), 255, np.uint8))) == 0
+    with pytest.raises(PrimingError, match="NaN"):
+        model(np.zeros((SIDE, SIDE, 3), np.uint8))
+
+
 @pytest.mark.parametrize("size", [(128, 96), (32, 32), (1, 1), (640, 20)])
 def test_a_head_that_picks_300_cells_works_on_an_image_with_fewer(tmp_path, size):
     model = load_model(detector(tmp_path / "x.onnx", "end2end", None, picked=300))

@@ -21,6 +21,7 @@ KNOWN = "Ultralytics' exports, YOLOv5, YOLOX, RT-DETR, D-FINE, RF-DETR and PP-OC
 ULTRALYTICS_FILES = (".pt", ".engine")
 TRIAL_SIZE = (320, 192)  # for a free input; not square, so that the grids can be told apart
 MIN_SCORE = 0.25
+MOST_NAN = 0.01  # of an output. A threshold would drop them, and the view would seem clear.
 
 
 def _open(path: Path, backend: str, threads: int) -> Session:
@@ -122,6 +123,8 @@ class Model:
         return found if on_image.all() else found[on_image]
 
     def _read(self, outputs: Outputs, size: Size, least_score: float) -> Detections:
+        if any(np.count_nonzero(np.isnan(output)) > MOST_NAN * output.size for output in outputs):
+            raise PrimingError("its output is NaN; if it is in half precision, export it in full")
         found = self._form.read(outputs, size, least_score)
         prove_scores(self.family, found.scores)  # a trial picture may have shown too little
         rows = self._naming.kept(found, self._form.overlap)
