@@ -122,6 +122,8 @@ class Scout:
         if self.lens and pose is not None and self._pose is not None:
             turn = turn_between(self.lens, self._pose, pose, frame.size)
         self._pyramid, self._pose = after, pose
+        # After an outage, a like background does not show that the view is the same.
+        follows = follows and now - self._tracks.time < TRACKING.recovery_time
         if before and self.chooser and follows and before.size == after.size:
             motion = CameraMotion.between(before, after, turn)
             if motion.followed:
