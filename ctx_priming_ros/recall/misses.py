@@ -40,5 +40,5 @@ def late_finds(
     seconds = np.where(
         had, np.maximum(ages - step, 0) / 2, unseen_for(seen.found.boxes_xyxy[missed], by_chance)
     )
-    seconds = RECALL.steadiness * np.minimum(seconds, RECALL.memory)  # one find must not outweigh all
+    seconds = np.minimum(seconds, RECALL.memory)  # one find must not outweigh all
     return list(zip(seen.found.classes[missed].tolist(), seconds.tolist(), strict=True))

@@ -9,7 +9,6 @@ class RecallParameters:
     settling: float = 1.0  # seconds after the start, in which what is there is still being found
     least_objects: float = 5.0  # that the evidence must be worth
     found_iou: float = 0.5  # with a fresh box, from which a carried one was right
-    steadiness: float = 0.9  # the share of an object's frames in which whole frames would find it
     shortfall: float = 0.03  # by which the whole interval must be below `recall` for a warning
     warn_after: float = 2.0  # seconds
 

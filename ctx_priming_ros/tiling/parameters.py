@@ -17,7 +17,7 @@ class TilingParameters:
     least_pixels: int = 50_000  # fewer save little beside the Focuser's own time
     growth: float = 0.8  # octaves of pixels a second, while twice as much is missed as may be
     shrinkage: float = 0.4  # and while nothing is
-    aim: float = 0.55  # the share of the misses that `recall` allows to aim at, as the audit sees not all
+    aim: float = 0.42  # the share of the misses that `recall` allows to aim at, as the audit sees not all
     recent: float = 1.5  # seconds over which those misses are averaged
     most_excess: float = 6.0  # times what may be missed, beyond which it grows no faster
     longest_latency: float = 0.3  # seconds, beyond which more pixels would only make the answers later
