@@ -317,6 +317,16 @@ def test_a_chunk_with_a_wrong_checksum_is_not_believed(tmp_path):
         shots(put(file, bytes(data)))
 
 
+def test_a_damaged_index_gives_no_frame_of_another_camera(tmp_path, caplog):
+    with Recorder(path := tmp_path / "a.bag", form="ROS 1") as bag:
+        for stamp, topic in enumerate(["/front", "/rear", "/front"]):
+            bag.frame(topic, stamp, IMAGES[stamp])
+    data = bytearray(path.read_bytes())
+    data[data.index(b"conn=", data.index(b"op=\x02")) + 5] = 1  # the first message's connection
+    assert [shot.in_bag.stamp for shot in shots(put(path, bytes(data)), "/front")] == [1_200_000_000]
+    assert "only 1 of the 2 messages" in caplog.text
+
+
 def test_a_missing_part_is_named(tmp_path, caplog):
     listing = (bag := write_bag(tmp_path / "bag", PHOTOS)) / "metadata.yaml"
     put(listing, listing.read_text().replace("  - bag.mcap", "  - bag.mcap\n  - bag_1.mcap"))

@@ -200,7 +200,8 @@ class Ros1:
         with rosbag1.Reader(self._path) as reader:
             if wanted := [connection for connection in reader.connections if connection.topic in topics]:
                 for connection, time, data in reader.messages(wanted):
-                    yield Record(connection.topic, time, data, ros1=True)
+                    if connection.topic in topics:  # a damaged index leads to other topics' messages
+                        yield Record(connection.topic, time, data, ros1=True)
 
 
 def open_storage(path: Path, scratch: Path) -> Storage:
