@@ -28,9 +28,8 @@ class Bands:
             np.minimum(middles, extent - middles) < np.maximum(halves, cell)
             for middles, extent, cell in zip(self.centres, size, self.cell, strict=True)
         )
-        self.at_edge = (down[:, :, None] | across[:, None]).astype(
-            np.float32
-        )  # where the frame may cut an object
+        # Where the frame may cut an object.
+        self.at_edge = (down[:, :, None] | across[:, None]).astype(np.float32)
         self._from_cells = scaling(self.grid, size) @ np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
         self._to_cells = np.linalg.inv(self._from_cells)
 
